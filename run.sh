@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# The recipe, from audio to error rates. See ./run.sh --help.
+#
+# Every step gets the whole command line and does only what is missing or out of date. With --stage N, the steps
+# before N just check that they are up to date, and the others are redone.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")" && pwd)
+. "$root/path.sh"
+. "$root/cmd.sh"
+
+case " $* " in *" --help "* | *" -h "*) exec "$root/steps/configure.py" --help ;; esac
+exp='' stop_stage='' corpus='' model='' vectors=''
+assignments=$("$root/steps/configure.py" "$@")
+eval "$assignments"
+options=("$@")
+exec 9>>"$exp/.twinvox/lock" # the first step locks it; it stays locked while this shell or any of its jobs lives
+
+stop() {
+  trap '' INT TERM HUP
+  if [ -n "${child:-}" ]; then kill "$child" 2>/dev/null || true; fi
+  wait
+  command=("$0" ${options[@]+"${options[@]}"})
+  echo "Stopped. Finished work is kept; to go on, run: $(printf '%q ' "${command[@]}")" >&2
+  exit "$1"
+}
+trap 'stop 130' INT TERM HUP
+
+# step STAGE SCRIPT: in the background, since bash handles signals only while it waits.
+step() {
+  [ "$1" -le "$stop_stage" ] || return 0
+  "$root/$2" ${options[@]+"${options[@]}"} &
+  child=$!
+  wait "$child" || stop $?
+}
+
+# Stage 0: the lists.
+if [ -n "$corpus" ]; then step 0 "local/make_$corpus.py"; fi
+step 0 steps/prepare_data.py
+
+if [ -n "$vectors" ]; then
+  step 0 steps/import_vectors.py
+else
+  # Stages 1 to 3: the front end.
+  step 1 steps/compute_mfcc.py
+  step 2 steps/compute_vad.py
+  step 3 steps/warp_features.py
+
+  # Stages 4 to 6: UBM, total variability, i-vectors.
+  if [ -z "$model" ]; then step 4 steps/train_ubm.py; fi
+  step 5 steps/align.py
+  if [ -z "$model" ]; then step 5 steps/train_extractor.py; fi
+  step 6 steps/extract_ivectors.py
+fi
+
+# Stages 7 and 8: each system's transforms and scorer.
+if [ -z "$model" ]; then
+  step 7 steps/train_transforms.py
+  step 8 steps/train_backends.py
+fi
+
+# Stage 9: scores.
+step 9 steps/score_trials.py
+
+# Stage 10: the model, the error rates and the report.
+if [ -z "$model" ]; then step 10 steps/export_model.py; fi
+step 10 steps/compute_metrics.py
+step 10 steps/make_report.py

@@ -1,0 +1,57 @@
+#!/bin/sh
+"""exec" "$(dirname "$0")/../utils/python" "$0" "$@"
+
+Stage 2: VQ-VAD on each cut. In training, audio that many calls share is not speech either.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+
+from twinvox.features.cuts import spread
+from twinvox.features.frontend import FrontEnd
+from twinvox.features.repeats import common_fingerprints, fingerprints, repeated_frames
+from twinvox.recipe.data_folder import groups_of
+from twinvox.recipe.jobs import Job
+from twinvox.recipe.layout import TILES
+from twinvox.recipe.shards import Cut, ShardWriter, Table, cut_task, read_cuts, run_sharded
+from twinvox.recipe.step import Step, run_step
+from twinvox.recipe.upstream import front_end_settings
+
+SAMPLED_SIDES, SAMPLED_TILES = 200, 12
+
+
+def shared_audio(step: Step, cuts: list[Cut]) -> list[int]:
+    mfcc, tiles = Table(step.exp / "mfcc", "feats"), defaultdict(list)
+    for cut in cuts:
+        if cut.set == TILES:
+            tiles[cut.side].append(cut.key)
+    sides = list(tiles.values())
+    sample = ([sides[i][j] for j in spread(len(sides[i]), SAMPLED_TILES)] for i in spread(len(sides), SAMPLED_SIDES))
+    return common_fingerprints(np.concatenate([fingerprints(mfcc[key]) for key in keys]) for keys in sample).tolist()
+
+
+def job(job: Job) -> None:
+    front_end, common = FrontEnd.from_settings(job.shard["front_end"]), np.array(job.shard["common"])
+    mfcc, cues = Table(job.exp / "mfcc", "feats"), Table(job.exp / "mfcc", "cues")
+    with ShardWriter(job.work, job.number) as writer:
+        for key in job.counted(job.shard["keys"]):
+            cepstra, cue = mfcc[key], cues[key]
+            speech = cue[:, 2] > 0 if cue.shape[1] > 2 else front_end.speech(cepstra, cue)  # a third cue is --vad's
+            if (repeated := speech & repeated_frames(cepstra, common)).any():
+                writer.line(key, "repeated_frames", repeated.sum())
+            writer.array(key, "vad", (speech & ~repeated).astype(np.float32))
+
+
+def main(step: Step) -> None:
+    front_end, tasks = front_end_settings(step), []
+    for group in groups_of(step.exp):
+        if step.needs(output := step.output(f"vad/{group}", [f"mfcc/{group}"], front_end["vad"], place="vad")):
+            cuts = [cut for cut in read_cuts(step.exp, group) if cut.stop > cut.first and not cut.parts]
+            common = shared_audio(step, cuts) if group == "train" else []
+            tasks.append(cut_task(output, cuts, step.settings.nj, front_end=front_end, common=common))
+    run_sharded(step, tasks)
+
+
+if __name__ == "__main__":
+    run_step(2, "VQ-VAD", main, job)

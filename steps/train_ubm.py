@@ -1,0 +1,75 @@
+#!/bin/sh
+"""exec" "$(dirname "$0")/../utils/python" "$0" "$@"
+
+Stage 4: train the UBM on a sample of frames. The sample fits in memory, so one job with threads does it.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from math import ceil
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.features.cuts import spread
+from twinvox.io import ark
+from twinvox.io.text import read_rows
+from twinvox.ivector import ubm as training
+from twinvox.ivector.stats import full_covariances
+from twinvox.ivector.ubm import Ubm
+from twinvox.recipe.jobs import Job, Task
+from twinvox.recipe.layout import TILES
+from twinvox.recipe.shards import Table, read_cuts, read_text_table
+from twinvox.recipe.sizes import check_enough_speech
+from twinvox.recipe.step import Step, run_step
+
+FRAMES_PER_TILE = 100  # the sample takes about this many from each tile that it visits
+COVARIANCE_PRIOR_FRAMES = 100
+
+
+def sample_frames(job: Job) -> Array:
+    feats, rng, keys = Table(job.exp / "feats", "feats"), np.random.default_rng(0), job.shard["keys"]
+    share = ceil(job.shard["ubm_frames"] / len(keys))
+    frames = np.vstack([(tile := feats[key])[rng.permutation(len(tile))[:share]] for key in keys])
+    return frames[rng.permutation(len(frames))]
+
+
+def job(job: Job) -> None:
+    frames, checkpoint = sample_frames(job), job.scratch / "checkpoint.ark"
+    sizes = training.schedule(job.shard["num_gauss"], job.shard["ubm_iters"])
+    saved = ark.read_arrays(checkpoint) if checkpoint.exists() else {}
+    done = int(saved.pop("iterations", 0))
+    ubm = Ubm(**saved) if saved else None
+    with ThreadPoolExecutor(job.shard["threads"]) as pool:
+        for iteration in job.counted(range(len(sizes))):
+            if iteration >= done:
+                ubm, log_likelihood = training.iterate(ubm, frames, sizes[iteration], sizes[-1], pool.map)
+                print(f"iteration {iteration + 1}: {sizes[iteration]} Gaussians, {log_likelihood:.4f} a frame", flush=True)
+                ark.write_arrays(checkpoint, asdict(ubm) | {"iterations": np.array(iteration + 1)})
+    assert ubm
+    covariances = full_covariances(ubm, frames, ubm.align(frames, job.shard["min_post"]), COVARIANCE_PRIOR_FRAMES)
+    ark.write_arrays(job.work / "final.ark", asdict(ubm))
+    ark.write_arrays(job.work / "covariances.ark", {"covariances": covariances.astype(np.float32)})
+
+
+def main(step: Step) -> None:
+    settings = step.settings.pick("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample", "min_post")
+    one_each = step.settings.ubm_sample == "one-per-speaker"
+    output = step.output("ubm", ["feats/train", *["data/train/sides.jsonl"] * one_each], settings)
+    if not step.needs(output):
+        return
+    frames = read_text_table(step.exp / f"feats/{TILES}/utt2num_frames")
+    check_enough_speech(sum(map(int, frames.values())), len(frames), step.settings)
+    tiles = [cut for cut in read_cuts(step.exp, "train") if cut.set == TILES and cut.id in frames]
+    if one_each:
+        sides = read_rows(step.exp / "data/train/sides.jsonl")
+        chosen = set({side["speaker"] or side["local"]: side["id"] for side in sides}.values())
+        tiles = [cut for cut in tiles if cut.side in chosen]
+    keys = [tiles[index].key for index in spread(len(tiles), step.settings.ubm_frames // FRAMES_PER_TILE)]
+    iterations = len(training.schedule(step.settings.num_gauss, step.settings.ubm_iters))
+    step.run([Task(output, [(iterations, settings | {"keys": keys, "threads": step.threads})])], threads=step.threads)
+    output.commit()
+
+
+if __name__ == "__main__":
+    run_step(4, "UBM", main, job)

@@ -1,0 +1,34 @@
+#!/bin/sh
+"""exec" "$(dirname "$0")/../utils/python" "$0" "$@"
+
+Stage 3: add deltas, keep the speech frames, and warp them. A cut with almost no speech gets no features.
+"""
+
+from twinvox.features.frontend import MIN_SPEECH_FRAMES, warped_speech
+from twinvox.recipe.data_folder import groups_of
+from twinvox.recipe.jobs import Job
+from twinvox.recipe.shards import ShardWriter, Table, cut_task, read_cuts, run_sharded
+from twinvox.recipe.step import Step, run_step
+
+WARPED_RANGE = 3.0  # Φ⁻¹(1/602) is -2.94, so two bytes a value are exact to 0.00005
+
+
+def job(job: Job) -> None:
+    mfcc, vad = Table(job.exp / "mfcc", "feats"), Table(job.exp / "vad", "vad")
+    with ShardWriter(job.work, job.number) as writer:
+        for key in job.counted(job.shard["keys"]):
+            if (speech := vad[key] > 0).sum() >= MIN_SPEECH_FRAMES:
+                writer.array(key, "feats", warped_speech(mfcc[key], speech), within=WARPED_RANGE)
+                writer.line(key, "utt2num_frames", speech.sum())
+
+
+def main(step: Step) -> None:
+    tasks, vad = [], Table(step.exp / "vad", "vad")
+    for group in groups_of(step.exp):
+        if step.needs(output := step.output(f"feats/{group}", [f"mfcc/{group}", f"vad/{group}"], place="feats")):
+            tasks.append(cut_task(output, [cut for cut in read_cuts(step.exp, group) if cut.key in vad], step.settings.nj))
+    run_sharded(step, tasks)
+
+
+if __name__ == "__main__":
+    run_step(3, "deltas and feature warping", main, job)

@@ -1,0 +1,27 @@
+"""The array type of the library, and the decorator for its few compiled loops."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def compiled(loop: Callable[P, R]) -> Callable[P, R]:
+    """Compile with numba at the first call, so that a process which never calls it never imports numba."""
+
+    @functools.cache
+    def machine_code() -> Callable[P, R]:
+        import numba
+
+        return numba.njit(loop, cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+    @functools.wraps(loop)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        return machine_code()(*args, **kwargs)
+
+    return call

@@ -1,0 +1,1 @@
+"""Transforms, PLDA, score normalisation and calibration, on arrays."""

@@ -1,0 +1,75 @@
+"""Intervals from resampling speakers. The same speakers always get the same resamples, so systems pair up."""
+
+import numpy as np
+
+from twinvox.arrays import Array, compiled
+from twinvox.evaluation.metrics import Roc, crossing
+
+RESAMPLES = 1000
+THRESHOLDS = 127  # from each class of scores
+
+
+def thresholds_of(roc: Roc) -> Array:
+    """Dense where errors of either kind are rare."""
+    shares = np.geomspace(1e-6, 1, THRESHOLDS)
+    picks = [scores[(shares * (len(scores) - 1)).astype(int)] for scores in (roc.targets, roc.nontargets[::-1])]
+    return np.unique(np.concatenate(picks))
+
+
+@compiled
+def _weigh(scores: Array, edges: Array, target: Array, left: Array, right: Array, draws: Array, sums: Array) -> None:
+    """Add each trial's weight in every resample to its bin. Runs of one left speaker share that speaker's factor."""
+    bins, resamples = sums.shape[1:]
+    run, touched = np.zeros((bins, resamples), np.int32), np.zeros(bins, np.bool_)
+    for i in range(len(scores)):
+        place, step = 0, (len(edges) + 1) // 2
+        while step:  # a binary search with no branch to mispredict
+            place += step * (edges[place + step - 1] <= scores[i])
+            step //= 2
+        if left[i] == right[i] or target[i]:
+            sums[int(target[i]), place] += draws[left[i]]
+        else:
+            row, drawn = run[place], draws[right[i]]
+            for k in range(resamples):
+                row[k] += drawn[k]
+            touched[place] = True
+        if i + 1 == len(scores) or left[i + 1] != left[i]:
+            for place in np.flatnonzero(touched):
+                for k in range(resamples):
+                    sums[0, place, k] += run[place, k] * draws[left[i], k]
+                run[place], touched[place] = 0, False
+
+
+def resampled_rates(
+    scores: Array, target: Array, speakers: tuple[Array, Array], thresholds: Array
+) -> tuple[Array, Array]:
+    """Miss and false-accept rates, each (resamples, thresholds); NaN where a resample has no such trial.
+
+    A speaker drawn twice counts twice, and a trial between two speakers counts the product of their draws.
+    """
+    left, right = speakers
+    count, rng = int(max(left.max(), right.max())) + 1, np.random.default_rng(0)
+    draws = np.empty((count, RESAMPLES), np.uint8)
+    for k in range(RESAMPLES):
+        draws[:, k] = np.bincount(rng.integers(count, size=count), minlength=count)
+    edges = np.full(2 * THRESHOLDS + 1, np.finfo(np.float32).max, np.float32)
+    edges[: len(thresholds)] = thresholds
+    order = np.argsort(left.astype(np.min_scalar_type(count)), kind="stable") if np.any(left[1:] < left[:-1]) else ...
+    sums = np.zeros((2, len(edges) + 1, RESAMPLES))
+    left, right = (side[order].astype(np.int32, copy=False) for side in (left, right))
+    _weigh(scores[order].astype(np.float32, copy=False), edges, target[order], left, right, draws, sums)
+    totals = sums.sum(axis=1, keepdims=True)
+    below = np.cumsum(sums, axis=1)[:, : len(thresholds)] / np.where(totals, totals, np.nan)
+    return below[1].T, 1 - below[0].T
+
+
+def resampled_eer(roc: Roc, scores: Array, target: Array, speakers: tuple[Array, Array]) -> Array:
+    miss, false_accept = resampled_rates(scores, target, speakers, thresholds_of(roc))
+    ends = ((0, 0), (1, 1))
+    eer = crossing(np.pad(miss, ends, constant_values=(0, 1)), np.pad(false_accept, ends, constant_values=(1, 0)))
+    return np.where(np.isnan(miss + false_accept).any(axis=1), np.nan, eer)
+
+
+def interval(resampled: Array) -> Array:
+    """The central 95%, along the first axis."""
+    return np.nanquantile(resampled, [0.025, 0.975], axis=0)

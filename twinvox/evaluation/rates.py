@@ -1,0 +1,75 @@
+"""The error rates to expect at a threshold, for each pairing of durations, and which rates the data can vouch for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.evaluation.bootstrap import THRESHOLDS, interval, resampled_rates, thresholds_of
+from twinvox.evaluation.metrics import Roc
+
+SUPPORT_FACTOR = 3.0  # a false-accept rate is supported if its interval stays within this factor above it, and above 0
+MIN_FALSE_ACCEPTS = 10
+MIN_TARGETS = 10
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The trials of one pairing of durations. Rates are per threshold; `miss` is NaN where it was not measured."""
+
+    thresholds: Array
+    false_accept: Array
+    miss: Array
+    lowest_supported: float
+
+    def at(self, threshold: float) -> tuple[float, float]:
+        """The false-accept and miss rates."""
+        false_accept = np.interp(threshold, self.thresholds, self.false_accept)
+        return float(false_accept), float(np.interp(threshold, self.thresholds, self.miss))
+
+    def threshold_for(self, false_accept: float) -> float:
+        return float(np.interp(-false_accept, -self.false_accept, self.thresholds))
+
+
+@dataclass(frozen=True)
+class Rates:
+    seconds: Array  # (cells, 2): the typical speech on the longer and the shorter side
+    curves: Array  # (cells, 3, thresholds)
+    lowest_supported: Array
+
+    def nearest(self, enrol_seconds: float, test_seconds: float) -> Cell:
+        pair = np.maximum(np.sort([enrol_seconds, test_seconds])[::-1], 0.5)
+        cell = np.argmin(np.nansum(np.log(self.seconds / pair) ** 2, axis=1))
+        thresholds, false_accept, miss = self.curves[cell]
+        return Cell(thresholds, false_accept, miss, float(self.lowest_supported[cell]))
+
+
+def _measure_cell(llr: Array, target: Array, speakers: tuple[Array, Array], misses: bool) -> tuple[Array, float]:
+    roc = Roc(llr, target)
+    thresholds = thresholds_of(roc)
+    miss, rejected = (np.searchsorted(scores, thresholds) / len(scores) for scores in (roc.targets, roc.nontargets))
+    false_accept = 1 - rejected
+    low, high = interval(resampled_rates(llr, target, speakers, thresholds)[1])
+    supported = (low > 0) & (high <= SUPPORT_FACTOR * false_accept)
+    supported &= false_accept * len(roc.nontargets) >= MIN_FALSE_ACCEPTS
+    lowest = false_accept[np.logical_and.accumulate(supported)].min(initial=1.0)
+    curves = np.array([thresholds, false_accept, miss if misses and target.sum() >= MIN_TARGETS else miss * np.nan])
+    return np.pad(curves, ((0, 0), (0, 2 * THRESHOLDS - len(thresholds))), mode="edge"), float(lowest)
+
+
+def measure_rates(
+    llr: Array, target: Array, speakers: tuple[Array, Array], seconds: Array, cells: Array, misses: bool
+) -> Rates:
+    """`seconds` is (trials, 2); `cells` groups trials of like durations; `misses` is whether the targets are fair ones."""
+    llr, seconds = llr.astype(np.float32), np.sort(seconds, axis=1)[:, ::-1]
+    members = [rows for cell in np.unique(cells) if 0 < target[rows := cells == cell].mean() < 1]
+    members = members or [np.ones(len(llr), bool)]
+    measured = [_measure_cell(llr[r], target[r], (speakers[0][r], speakers[1][r]), misses) for r in members]
+    typical = np.array([np.median(seconds[rows], axis=0) for rows in members])
+    return Rates(np.maximum(typical, 0.5), *map(np.array, zip(*measured, strict=True)))
+
+
+def duration_cells(seconds: Array) -> Array:
+    """Group (trials, 2) durations: up to 4 s, 7 s, 15 s, and longer, whichever side is which."""
+    classes = np.sort(np.digitize(seconds, [4, 7, 15]), axis=1)
+    return classes[:, 0] * 4 + classes[:, 1]

@@ -1,0 +1,59 @@
+"""All the figures of one system on one list of trials, and the comparison of two."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.evaluation.bootstrap import interval, resampled_eer
+from twinvox.evaluation.metrics import COSTS, DEFAULT_COST, Roc
+
+Row = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its value in each resample of the speakers. Differences pair the resamples."""
+
+    value: float
+    resampled: Array
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.resampled - other.resampled)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        low, high = interval(self.resampled)
+        return min(float(low), self.value), max(float(high), self.value)
+
+    def columns(self, name: str) -> Row:
+        return dict(zip((name, f"{name}_low", f"{name}_high"), np.round([self.value, *self.bounds], 3).tolist(), strict=True))
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the whole interval lies on that side of zero; else 0."""
+        low, high = self.bounds
+        return (low > 0) - (high < 0)
+
+
+def eer_percent(scores: Array, target: Array, speakers: tuple[Array, Array], roc: Roc | None = None) -> Estimate:
+    roc = roc or Roc(scores, target)
+    return Estimate(100 * roc.eer, 100 * resampled_eer(roc, scores, target, speakers))
+
+
+def cost_columns(roc: Roc) -> Row:
+    figures = {name: roc.min_dcf(cost) for name, cost in COSTS.items()}
+    figures |= {"act_dcf": roc.actual_dcf(DEFAULT_COST), "cllr": roc.cllr, "min_cllr": roc.min_cllr}
+    counts = {"targets": len(roc.targets), "nontargets": len(roc.nontargets)}
+    return {name: round(value, 4) for name, value in figures.items()} | counts
+
+
+def curves(roc: Roc) -> dict[str, list[float]]:
+    """Enough of the error curve and of the scores' distributions to draw them."""
+    points = np.unique(np.geomspace(1, len(roc.miss), 400).astype(int) - 1)
+    points = np.union1d(points, len(roc.miss) - 1 - points)
+    low, high = roc.nontargets[len(roc.nontargets) // 1000], roc.targets[-1 - len(roc.targets) // 1000]
+    edges = np.linspace(min(low, roc.targets[0]), max(high, low + 1e-3), 61)
+    shares = {name: np.diff(np.searchsorted(s, edges.astype(s.dtype))) / len(s) for name, s in (("targets", roc.targets), ("nontargets", roc.nontargets))}
+    arrays = {"miss": roc.miss[points], "false_accept": roc.false_accept[points], "edges": edges, **shares}
+    return {name: array.tolist() for name, array in arrays.items()}

@@ -1,0 +1,92 @@
+"""The whole front end. The recipe calls its parts stage by stage; a trained model calls `FrontEnd.features`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Protocol
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.features.denoise import denoised_energy, estimate_noise
+from twinvox.features.mfcc import Mfcc
+from twinvox.features.tones import tone_frames
+from twinvox.features.vad import VqVad
+from twinvox.features.warping import add_deltas, warp
+
+NOISE_BLOCK_FRAMES = 2000  # the noise is estimated afresh at least every 20 s, which also bounds memory
+MIN_SPEECH_FRAMES = 50  # with fewer, a cut is no evidence
+Reader = Callable[[slice], Array]
+
+
+class Signal(Protocol):
+    frames: int
+
+    def analyse(self, first: int, stop: int) -> tuple[Array, Array]:
+        """Cepstra, and VAD cues (denoised energy, is it a tone), from these frames alone."""
+
+
+class AudioSignal:
+    """Stretches of audio, each a reader of samples and their number, joined frame by frame."""
+
+    def __init__(self, mfcc: Mfcc, parts: Sequence[tuple[Reader, int]]) -> None:
+        self._mfcc, self._readers = mfcc, [reader for reader, _ in parts]
+        self.bounds = np.cumsum([0, *(mfcc.count_frames(samples) for _, samples in parts)])
+        self.frames = int(self.bounds[-1])
+        self._kept = (0, np.empty(0), np.empty(0))  # the last block, for the shorter cuts inside it
+
+    def _spectra(self, first: int, stop: int) -> tuple[Array, Array]:
+        start, power, cepstra = self._kept
+        if not start <= first < stop <= start + len(power):
+            pieces = []
+            for part in range(np.searchsorted(self.bounds, first, "right") - 1, np.searchsorted(self.bounds, stop)):
+                begin, end = self.bounds[part : part + 2]
+                span = self._mfcc.sample_span(max(first, begin) - begin, min(stop, end) - begin)
+                pieces.append(self._mfcc.power(self._readers[part](span)))
+            power = pieces[0] if len(pieces) == 1 else np.vstack(pieces)
+            start, power, cepstra = self._kept = first, power, self._mfcc.cepstra(power)
+        return power[first - start : stop - start], cepstra[first - start : stop - start]
+
+    def analyse(self, first: int, stop: int) -> tuple[Array, Array]:
+        cepstra = np.empty((stop - first, self._mfcc.num_ceps), np.float32)
+        cues = np.empty((stop - first, 2), np.float32)
+        blocks = -((first - stop) // NOISE_BLOCK_FRAMES)
+        for begin, end in pairwise(np.linspace(0, stop - first, blocks + 1).astype(int)):
+            power, cepstra[begin:end] = self._spectra(first + begin, first + end)
+            cues[begin:end, 0] = denoised_energy(power, estimate_noise(power), self._mfcc.power_weights)
+            cues[begin:end, 1] = tone_frames(power)
+        return cepstra, cues
+
+
+class ReadySignal:
+    """Cepstra made elsewhere. With no audio to denoise, c0 stands in for the energy."""
+
+    def __init__(self, cepstra: Array) -> None:
+        self._cepstra, self.frames = cepstra.astype(np.float32), len(cepstra)
+
+    def analyse(self, first: int, stop: int) -> tuple[Array, Array]:
+        cepstra = self._cepstra[first:stop]
+        decibels = (cepstra[:, 0] - cepstra[:, 0].max(initial=-np.inf)) * np.float32(10 / np.log(10))
+        return cepstra, np.column_stack([decibels, np.zeros_like(decibels)])
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    mfcc: Mfcc
+    vad: VqVad
+
+    @staticmethod
+    def from_settings(settings: dict[str, Any]) -> "FrontEnd":
+        return FrontEnd(Mfcc(**settings["mfcc"]), VqVad(**settings["vad"]))
+
+    def speech(self, cepstra: Array, cues: Array) -> Array:
+        return self.vad(cepstra * self.mfcc.unlifter, cues[:, 0], cues[:, 1] > 0)
+
+    def features(self, signal: Signal) -> Array:
+        cepstra, cues = signal.analyse(0, signal.frames)
+        return warped_speech(cepstra, self.speech(cepstra, cues))
+
+
+def warped_speech(cepstra: Array, speech: Array) -> Array:
+    """Deltas are taken before the non-speech frames are dropped."""
+    return warp(add_deltas(cepstra)[speech])

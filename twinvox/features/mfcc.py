@@ -1,0 +1,128 @@
+"""MFCC as python_speech_features defines them, on Kaldi's frames, in float32 blocks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from twinvox.arrays import Array, compiled
+
+FRAMES_PER_SECOND = 100
+FRAME_SECONDS = 0.025
+PREEMPHASIS = 0.97
+LIFTER = 22
+BLOCK_FRAMES = 256  # a block's frames and spectra stay in the cache
+TINY = float(np.finfo(float).eps)  # what python_speech_features takes the log of in place of zero
+
+
+@compiled
+def _cut_frames(samples: Array, shift: int, window: Array, remove_dc: bool, out: Array) -> None:
+    length = len(window)
+    for t in range(len(out)):
+        frame, row = samples[t * shift : t * shift + length], out[t]
+        total, movement = np.float32(0), np.float32(0)
+        for i in range(length):
+            total += frame[i]
+            movement += abs(frame[i] - frame[0])
+        offset = np.float32((1 - PREEMPHASIS) * total / length if remove_dc else 0)
+        audible = np.float32(movement > 0)  # a constant frame is digital silence, whatever the constant
+        for i in range(length - 1):  # the window is 0 at its first sample, so no frame needs its neighbour
+            row[i + 1] = audible * window[i + 1] * (frame[i + 1] - np.float32(PREEMPHASIS) * frame[i] - offset)
+
+
+@compiled
+def _square(spectra: Array, scale: float, out: Array) -> None:
+    for t in range(len(out)):
+        for k in range(out.shape[1]):
+            out[t, k] = np.float32(scale) * (spectra[t, k].real ** 2 + spectra[t, k].imag ** 2)
+
+
+@dataclass(frozen=True)
+class Mfcc:
+    """A negative or zero `high_freq` counts down from the Nyquist frequency, as in Kaldi."""
+
+    sample_rate: int
+    num_ceps: int
+    num_mel_bins: int
+    low_freq: float
+    high_freq: float
+    remove_dc_offset: bool = True
+
+    @property
+    def shift(self) -> int:
+        return self.sample_rate // FRAMES_PER_SECOND
+
+    @cached_property
+    def window(self) -> Array:
+        """Kaldi's default, the Povey window."""
+        return (np.hanning(round(FRAME_SECONDS * self.sample_rate)) ** 0.85).astype(np.float32)
+
+    @property
+    def fft_size(self) -> int:
+        return 1 << (len(self.window) - 1).bit_length()
+
+    @property
+    def top_frequency(self) -> float:
+        return self.high_freq if self.high_freq > 0 else self.sample_rate / 2 + self.high_freq
+
+    @cached_property
+    def bands(self) -> Array:
+        """(bins, mel bins + 1); the last column sums the frame's energy."""
+        import python_speech_features
+
+        filters = python_speech_features.get_filterbanks(
+            self.num_mel_bins, self.fft_size, self.sample_rate, self.low_freq, self.top_frequency
+        )
+        return np.column_stack([filters.T, np.ones(filters.shape[1])]).astype(np.float32)
+
+    @cached_property
+    def _cosines(self) -> Array:
+        """(mel bins + 1, cepstra): the DCT and the lifter, with the log energy in place of c0."""
+        import python_speech_features
+
+        dct = scipy.fft.dct(np.eye(self.num_mel_bins), norm="ortho")[:, : self.num_ceps]
+        matrix = np.vstack([python_speech_features.lifter(dct, LIFTER), np.zeros(self.num_ceps)])
+        matrix[:, 0] = 0
+        matrix[-1, 0] = 1
+        return matrix.astype(np.float32)
+
+    @cached_property
+    def unlifter(self) -> Array:
+        """Scales that give plain cepstra, whose distances are those of log spectra: no lifter, c0 at full weight."""
+        import python_speech_features
+
+        scales = 1 / python_speech_features.lifter(np.ones((1, self.num_ceps)), LIFTER)[0]
+        scales[0] = np.sqrt(self.num_mel_bins)
+        return scales.astype(np.float32)
+
+    @cached_property
+    def power_weights(self) -> Array:
+        """Weights that undo window and pre-emphasis: `power @ weights` is the frame's mean square."""
+        angle = np.linspace(0, np.pi, self.fft_size // 2 + 1)
+        emphasis = 1 + PREEMPHASIS**2 - 2 * PREEMPHASIS * np.cos(angle)
+        return (2 / emphasis / np.sum(self.window**2)).astype(np.float32)
+
+    def count_frames(self, samples: int) -> int:
+        """Whole frames only, as in Kaldi."""
+        return max(0, (samples - len(self.window)) // self.shift + 1)
+
+    def sample_span(self, first: int, stop: int) -> slice:
+        """The samples that frames `first` to `stop - 1` cover."""
+        return slice(first * self.shift, (stop - 1) * self.shift + len(self.window))
+
+    def power(self, samples: Array) -> Array:
+        """(frames, bins) power spectra of samples scaled to ±1."""
+        samples = np.ascontiguousarray(samples, np.float32)
+        power = np.empty((self.count_frames(len(samples)), self.fft_size // 2 + 1), np.float32)
+        buffer = np.zeros((BLOCK_FRAMES, self.fft_size), np.float32)
+        for first in range(0, len(power), BLOCK_FRAMES):
+            rows = power[first : first + BLOCK_FRAMES]
+            frames = buffer[: len(rows)]
+            _cut_frames(samples[first * self.shift :], self.shift, self.window, self.remove_dc_offset, frames)
+            _square(scipy.fft.rfft(frames), 1 / self.fft_size, rows)
+        return power
+
+    def cepstra(self, power: Array) -> Array:
+        """(frames, cepstra)."""
+        return np.log(np.maximum(power @ self.bands, TINY)) @ self._cosines

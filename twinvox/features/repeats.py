@@ -1,0 +1,48 @@
+"""Find audio that many calls share, such as a recorded prompt or hold music, by its fingerprints."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from twinvox.arrays import Array, compiled
+
+CEPSTRA, STEPS, STEP_FRAMES = 8, 4, 8  # one bit for each cepstrum's rise or fall at each step: 32 in all
+MIN_CALLS, MIN_SHARE = 3, 0.02
+REACH_FRAMES, MIN_HITS = 50, 4
+
+
+@compiled
+def fingerprints(cepstra: Array) -> Array:
+    """A number for each frame, from the 0.4 s that follow it; 0 where there are none."""
+    sums = np.zeros((len(cepstra) + 1, CEPSTRA))
+    for t in range(len(cepstra)):
+        for d in range(min(CEPSTRA, cepstra.shape[1] - 1)):
+            sums[t + 1, d] = sums[t, d] + cepstra[t, d + 1]
+    rises = np.zeros(len(cepstra), np.int64)
+    for t in range(len(cepstra) - 2 * STEP_FRAMES):
+        for d in range(CEPSTRA):
+            rises[t] |= (sums[t + 2 * STEP_FRAMES, d] + sums[t, d] > 2 * sums[t + STEP_FRAMES, d] + 1e-3) << d
+    prints = np.zeros(len(cepstra), np.int64)
+    for t in range(len(cepstra) - (STEPS + 1) * STEP_FRAMES):
+        for step in range(STEPS):
+            prints[t] |= rises[t + step * STEP_FRAMES] << (CEPSTRA * step)
+    return prints
+
+
+def common_fingerprints(calls: Iterable[Array]) -> Array:
+    """Those that recur across calls, sorted; `calls` holds the fingerprints of each."""
+    distinct = [np.unique(prints[prints > 0]) for prints in calls]
+    prints, counts = np.unique(np.concatenate([np.zeros(0, np.int64), *distinct]), return_counts=True)
+    return prints[counts >= max(MIN_CALLS, MIN_SHARE * len(distinct))]
+
+
+def repeated_frames(cepstra: Array, common: Array) -> Array:
+    """True near every run of several different common fingerprints; one alone is chance."""
+    if not len(common) or not len(cepstra):
+        return np.zeros(len(cepstra), bool)
+    prints = fingerprints(cepstra)
+    hits = common[np.searchsorted(common, prints) % len(common)] == prints
+    hits[1:] &= prints[1:] != prints[:-1]
+    nearby = np.convolve(hits, np.ones(2 * REACH_FRAMES + 1))
+    centre = REACH_FRAMES - STEPS * STEP_FRAMES // 2  # a fingerprint describes the frames after its own
+    return nearby[centre : centre + len(hits)] >= MIN_HITS

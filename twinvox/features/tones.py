@@ -1,0 +1,43 @@
+"""Find ringing, beeps, hum and held notes, which an energy-seeded VAD would take for speech."""
+
+import numpy as np
+
+from twinvox.arrays import Array, compiled
+
+PEAK_SHARE = 10 ** (-25 / 10)  # bins within 25 dB of a frame's strongest count as occupied
+MAX_OCCUPIED_BINS = 10  # two sinusoids fill this many; voiced speech has more harmonics
+MIN_PURE_FRAMES = 6
+STEP_FRAMES = 5  # spectra are summed over 50 ms, which evens out the beating of two close tones
+MIN_SIMILARITY = 0.985
+MIN_STEADY_STEPS = 3  # with the comparison's own reach, a quarter of a second
+
+
+@compiled
+def tone_frames(power: Array) -> Array:
+    """True for frames that hold one or two sinusoids, or a spectrum steadier than any vowel."""
+    frames, bins = power.shape
+    tone = np.zeros(frames, np.bool_)
+    steps = np.zeros((frames // STEP_FRAMES + 1, bins), np.float32)
+    bits = power.view(np.int32)  # non-negative floats order as their bits do, and integer maxima vectorise
+    run = 0
+    for t in range(frames):
+        frame, step, top = power[t], steps[t // STEP_FRAMES], np.int32(0)
+        for k in range(bins):
+            top = max(top, bits[t, k])
+        least, occupied = np.int32(top).view(np.float32) * np.float32(PEAK_SHARE), np.float32(0)
+        for k in range(bins):
+            occupied += np.float32(frame[k] >= least)
+            step[k] += frame[k]
+        run = run + 1 if occupied <= MAX_OCCUPIED_BINS else 0
+        if run >= MIN_PURE_FRAMES:
+            tone[t + 1 - MIN_PURE_FRAMES : t + 1] = True
+    run = 0
+    for s in range(2, len(steps)):
+        cross = before = now = 0.0
+        for k in range(bins):
+            a, b = np.float64(steps[s - 2, k]), np.float64(steps[s, k])
+            cross, before, now = cross + a * b, before + a * a, now + b * b
+        run = run + 1 if cross > MIN_SIMILARITY * np.sqrt(before * now) else 0
+        if run >= MIN_STEADY_STEPS:  # one step more each side takes in the onset and the decay
+            tone[max(0, s - MIN_STEADY_STEPS - 2) * STEP_FRAMES : (s + 2) * STEP_FRAMES] = True
+    return tone

@@ -1,0 +1,1 @@
+"""Every file format that twinvox reads or writes."""

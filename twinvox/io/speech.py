@@ -1,0 +1,87 @@
+"""From the utterances of a data directory to the signal that the front end analyses."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.errors import InputError
+from twinvox.features.frontend import AudioSignal, Reader
+from twinvox.features.mfcc import Mfcc
+from twinvox.io import ark
+from twinvox.io.audio import Recording, source_of
+from twinvox.io.datadir import Utterance
+
+OVERSHOOT_SECONDS = 0.5  # Kaldi clips a segment that runs this far past the end
+VAD_SLACK_FRAMES = 3  # Kaldi gives two frames more with --snip-edges=false
+
+
+class NarrowbandError(InputError):
+    def __init__(self, name: object, rate: int) -> None:
+        super().__init__(
+            f"{name}: its bandwidth is too narrow for a {rate} Hz model. "
+            + ("Train with --sample-rate 8000." if rate > 8000 else "Use audio sampled at 8000 Hz or more.")
+        )
+
+
+def segment_bounds(utterance: Utterance, seconds: float) -> tuple[float, float]:
+    """Within a recording of this length. An empty file is no speech, whatever its segments say."""
+    end = seconds if utterance.end is None else utterance.end
+    if seconds and (end > seconds + OVERSHOOT_SECONDS or utterance.start >= seconds):
+        raise InputError(
+            f"utterance '{utterance.id}' ({utterance.start:g} to {end:g} s) runs past the end of {utterance.entry}, "
+            f"which lasts {seconds:.2f} s. Mend its segment, or copy the file again."
+        )
+    return min(utterance.start, seconds), min(end, seconds)
+
+
+def stretch(recording: Recording, channel: int | None, start: float = 0, end: float | None = None) -> tuple[Reader, int]:
+    """A reader of these seconds of a recording, and their number of samples."""
+    if recording.length and recording.original_rate < recording.rate:
+        raise NarrowbandError(recording.source, recording.rate)
+    picked, first = recording.pick_channel(channel), round(start * recording.rate)
+    stop = recording.length if end is None else min(recording.length, round(end * recording.rate))
+    return lambda span: recording.read(picked, slice(first + span.start, first + span.stop)), max(0, stop - first)
+
+
+class SignalReader:
+    """Keeps the last few recordings, so that all their segments and channels come from one decoding."""
+
+    def __init__(self, mfcc: Mfcc) -> None:
+        self._mfcc = mfcc
+        self._decode = functools.lru_cache(maxsize=2)(lambda source: Recording(source, mfcc.sample_rate))
+
+    def part(self, utterance: Utterance) -> tuple[Reader, int]:
+        recording = self._decode(source_of(utterance.entry, Path(utterance.folder)))
+        return stretch(recording, utterance.channel, *segment_bounds(utterance, recording.length / recording.rate))
+
+    def signal(self, utterance: Utterance) -> AudioSignal:
+        return AudioSignal(self._mfcc, [self.part(utterance)])
+
+
+def _finite(utterance: Utterance, location: str) -> Array:
+    values = ark.read(location, Path(utterance.folder))
+    if not np.isfinite(values).all():
+        raise InputError(f"utterance '{utterance.id}': {location} holds NaN or infinity. Compute it again.")
+    return values
+
+
+def ready_cepstra(utterance: Utterance, dimensions: int | None = None) -> Array:
+    cepstra = _finite(utterance, utterance.entry)
+    if cepstra.ndim != 2 or cepstra.shape[1] < 8 or dimensions not in (None, cepstra.shape[1]):
+        raise InputError(
+            f"utterance '{utterance.id}': its features have the shape {cepstra.shape}, "
+            f"not (frames, {dimensions or '8 or more'}). Compute all features with the same settings."
+        )
+    return cepstra
+
+
+def given_speech(utterance: Utterance, frames: int) -> Array:
+    decisions = _finite(utterance, utterance.vad).ravel() > 0.5
+    if abs(len(decisions) - frames) > VAD_SLACK_FRAMES:
+        raise InputError(
+            f"utterance '{utterance.id}' has {frames} frames but {len(decisions)} VAD decisions. "
+            "Compute them every 10 ms, or drop --vad."
+        )
+    return np.pad(decisions, (0, VAD_SLACK_FRAMES))[:frames]

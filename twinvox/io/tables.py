@@ -1,0 +1,72 @@
+"""The two-column tables of a Kaldi data directory, taken as text."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from twinvox.errors import Faults
+from twinvox.io.text import normal_id, read_lines, write_lines
+
+Table = dict[str, str]
+Tables = dict[str, Table]
+
+BY_RECORDING = ("wav.scp", "reco2file_and_channel", "reco2dur")
+BY_SPEAKER = ("spk2gender", "spk2corpus", "spk2role", "model2spk", "cmvn.scp")
+USED = ("wav.scp", "utt2spk", "segments", "reco2file_and_channel", "utt2conv", "utt2dur", *BY_SPEAKER[:-1])
+
+
+def read_table(path: Path, faults: Faults) -> Table:
+    """id -> the rest of its line. Ids are normalised; paths and commands stay as typed."""
+    table: Table = {}
+    with faults.collecting():
+        for number, line in read_lines(path):
+            key, *rest = line.split(maxsplit=1)
+            key = normal_id(key)
+            if not rest and path.name != "text":
+                faults.append(f"{path}, line {number}: nothing follows '{key}'. Complete the line or remove it.")
+            elif key in table:
+                faults.append(f"{path}, line {number}: '{key}' is repeated. Keep one line, or give each its own id.")
+            else:
+                table[key] = "".join(rest) if path.suffix == ".scp" else normal_id(" ".join("".join(rest).split()))
+    return table
+
+
+def all_names(folder: Path) -> list[str]:
+    """Every table that the tools in utils/ carry along."""
+    patterns = ("*.scp", "utt2*", "segments", "text", *BY_RECORDING, *BY_SPEAKER)
+    return sorted({path.name for pattern in patterns for path in folder.glob(pattern) if not path.name.startswith(".")})
+
+
+def read_tables(folder: Path, names: Collection[str], faults: Faults) -> Tables:
+    if not (folder / "utt2spk").is_file():
+        cause = "has no utt2spk" if folder.is_dir() else "is not a folder"
+        faults.append(f"{folder} {cause}. Give a Kaldi data directory; utils/import_folder.py makes them from audio.")
+        return {"utt2spk": {}}
+    return {name: read_table(folder / name, faults) for name in names if (folder / name).is_file()}
+
+
+def recording_of(tables: Tables, utterance: str) -> str:
+    return tables.get("segments", {}).get(utterance, utterance).split()[0]
+
+
+def restrict(tables: Tables, utterances: Collection[str]) -> Tables:
+    """The tables of just these utterances, their speakers and their recordings."""
+    kept = set(utterances)
+    speakers = {tables["utt2spk"][utterance] for utterance in kept}
+    recordings = {recording_of(tables, utterance) for utterance in kept}
+    keys = dict.fromkeys(BY_SPEAKER, speakers) | dict.fromkeys(BY_RECORDING, recordings)
+    return {
+        name: {key: value for key, value in table.items() if key in keys.get(name, kept)}
+        for name, table in tables.items()
+    }
+
+
+def write_tables(folder: Path, tables: Mapping[str, Mapping[str, str]]) -> None:
+    """In C order, which for UTF-8 is Python's order, with the spk2utt that Kaldi expects."""
+    folder.mkdir(parents=True, exist_ok=True)
+    members = defaultdict(list)
+    for utterance, speaker in sorted(tables["utt2spk"].items()):
+        members[speaker].append(utterance)
+    for name, table in {**tables, "spk2utt": {key: " ".join(ids) for key, ids in members.items()}}.items():
+        if table or name == "utt2spk":
+            write_lines(folder / name, (f"{key} {table[key]}" for key in sorted(table)))

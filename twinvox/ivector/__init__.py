@@ -1,0 +1,1 @@
+"""The UBM, Baum-Welch statistics and total variability."""

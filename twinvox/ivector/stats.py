@@ -1,0 +1,71 @@
+"""Baum-Welch statistics from aligned frames, and each component's full covariance."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from twinvox.arrays import Array, compiled
+from twinvox.ivector.ubm import Ubm
+
+BATCH = 256  # utterances in one matrix product
+Aligned = tuple[Array, Array]  # frames, and their (frame, component, posterior) rows
+
+
+@dataclass(frozen=True)
+class Stats:
+    counts: Array  # N: (utterances, gaussians)
+    firsts: Array  # F: (utterances, gaussians × dimensions), centred on the UBM's means, over its deviations
+
+
+@compiled
+def _add(frames: Array, posteriors: Array, counts: Array, sums: Array) -> None:
+    for row in range(len(posteriors)):
+        frame, c, weight = frames[int(posteriors[row, 0])], int(posteriors[row, 1]), posteriors[row, 2]
+        counts[c] += weight
+        target = sums[c]
+        for d in range(len(frame)):
+            target[d] += weight * frame[d]
+
+
+@compiled
+def _standardise(counts: Array, sums: Array, means: Array, scales: Array) -> None:
+    for c in range(len(counts)):
+        if counts[c] > 0:
+            for d in range(sums.shape[1]):
+                sums[c, d] = (sums[c, d] - counts[c] * means[c, d]) * scales[c, d]
+
+
+def batches(ubm: Ubm, utterances: Iterable[Iterable[Aligned]], size: int = BATCH) -> Iterator[Stats]:
+    """An utterance is the sum of its parts. Each batch overwrites the one before."""
+    means, scales = ubm.means.astype(np.float32), (ubm.variances**-0.5).astype(np.float32)
+    counts, sums = np.empty((size, len(means)), np.float32), np.empty((size, *means.shape), np.float32)
+    remaining = iter(utterances)
+    while True:
+        filled = 0
+        for parts in islice(remaining, size):
+            counts[filled], sums[filled] = 0, 0
+            for frames, posteriors in parts:
+                _add(frames, posteriors, counts[filled], sums[filled])
+            _standardise(counts[filled], sums[filled], means, scales)
+            filled += 1
+        if not filled:
+            return
+        yield Stats(counts[:filled], sums[:filled].reshape(filled, -1))
+
+
+def full_covariances(ubm: Ubm, frames: Array, posteriors: Array, prior_frames: float) -> Array:
+    """(gaussians, dimensions, dimensions), in the units of `Stats.firsts`, drawn toward their common mean."""
+    gaussians, dimensions = ubm.means.shape
+    order = np.argsort(posteriors[:, 1].astype(np.uint16), kind="stable")
+    bounds = np.searchsorted(posteriors[order, 1], np.arange(gaussians + 1))
+    scatter, counts = np.empty((gaussians, dimensions, dimensions)), np.empty(gaussians)
+    for c in range(gaussians):
+        frame, _, weight = posteriors[order[bounds[c] : bounds[c + 1]]].T
+        offsets = frames[frame.astype(int)] - ubm.means[c].astype(np.float32)
+        offsets *= np.sqrt(weight)[:, None]
+        scales = ubm.variances[c] ** -0.5
+        scatter[c], counts[c] = (offsets.T @ offsets) * np.outer(scales, scales), weight.sum()
+    common = scatter.sum(axis=0) / counts.sum()
+    return (scatter + prior_frames * common) / (counts + prior_frames)[:, None, None]

@@ -1,0 +1,121 @@
+"""The total-variability model: i-vector extraction, and EM with minimum divergence.
+
+    L = I + Σ_c N_c T_cᵀ Σ_c⁻¹ T_c        w = L⁻¹ Σ_c T_cᵀ Σ_c⁻¹ F_c
+
+Σ_c is the identity in the published model, as the statistics are standardised. Symmetric matrices are kept as packed
+triangles, so that one matrix product gives a whole batch its precisions, and one more its accumulators.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from twinvox.arrays import Array
+from twinvox.ivector.stats import Stats
+
+RIDGE = 0.02  # in frames; keeps the M-step finite for a component that none chose
+INITIAL_SCALE = 0.02
+COVARIANCE_SHRINKAGE = 0.5
+
+
+def initial_loadings(gaussians: int, dimensions: int, rank: int) -> Array:
+    return INITIAL_SCALE * np.random.default_rng(0).standard_normal((gaussians * dimensions, rank), np.float32)
+
+
+def frame_precisions(covariances: Array, full: bool, scale: float) -> Array:
+    """Each Σ_c⁻¹, from full covariances drawn toward the diagonal UBM's. `scale` discounts frames, which overlap."""
+    amount = COVARIANCE_SHRINKAGE if full else 1.0
+    return (scale * np.linalg.inv((1 - amount) * covariances + amount * np.eye(covariances.shape[1]))).astype(np.float32)
+
+
+def _pack(matrix: Array) -> Array:
+    return scipy.linalg.lapack.strttp(matrix, uplo="L")[0]
+
+
+def _unpack(packed: Array, rank: int) -> Array:
+    """The lower triangle, which is all that LAPACK reads."""
+    return scipy.linalg.lapack.stpttr(rank, packed, uplo="L")[0]
+
+
+def _cholesky(packed: Array, rank: int, added_to_diagonal: float) -> Array:
+    matrix = _unpack(packed, rank)
+    matrix.T.flat[:: rank + 1] += np.float32(added_to_diagonal)
+    factor, failed = scipy.linalg.lapack.spotrf(matrix, lower=True, overwrite_a=True, clean=False)
+    if failed:
+        raise np.linalg.LinAlgError("a total-variability matrix is not positive definite")
+    return factor
+
+
+def _add_product(total: Array, left: Array, right: Array) -> None:
+    """total += leftᵀ right, with no temporary of total's size."""
+    scipy.linalg.blas.sgemm(1.0, right.T, left.T, beta=1.0, c=total.T, trans_b=True, overwrite_c=True)
+
+
+@dataclass
+class Accumulators:
+    cross: Array  # (gaussians × dimensions, rank): Σ_u F_c wᵀ
+    moments: Array  # (gaussians + 1, packed): Σ_u N_c (L⁻¹ + w wᵀ); the last row is that sum without N_c
+    totals: Array  # utterances, and the part of their log likelihood that depends on T
+
+    @staticmethod
+    def zeros(gaussians: int, dimensions: int, rank: int) -> "Accumulators":
+        return Accumulators(
+            np.zeros((gaussians * dimensions, rank), np.float32),
+            np.zeros((gaussians + 1, rank * (rank + 1) // 2), np.float32),
+            np.zeros(2),
+        )
+
+    def add(self, other: "Accumulators", sign: int = 1) -> None:
+        combine = np.add if sign > 0 else np.subtract
+        for name, mine in vars(self).items():
+            combine(mine, getattr(other, name), out=mine)
+
+    def update(self, rotation: Array | None = None) -> Array:
+        """The M-step, T_c = (Σ F_c wᵀ)(Σ N_c E[w wᵀ])⁻¹, then minimum divergence, T ← T G."""
+        gaussians, rank = len(self.moments) - 1, self.cross.shape[1]
+        cross = self.cross.reshape(gaussians, -1, rank)
+        loadings = np.empty_like(cross)
+        for c in range(gaussians):
+            factor = _cholesky(self.moments[c], rank, RIDGE)
+            loadings[c] = scipy.linalg.lapack.spotrs(factor, cross[c].T, lower=True)[0].T
+        return loadings.reshape(-1, rank) @ (self.rotation() if rotation is None else rotation)
+
+    def rotation(self) -> Array:
+        """G, the lower Cholesky factor of the mean of L⁻¹ + w wᵀ."""
+        return np.tril(_cholesky(self.moments[-1] / np.float32(self.totals[0]), self.cross.shape[1], 0))
+
+
+class Extractor:
+    def __init__(self, loadings: Array, gaussians: int, precisions: Array | None = None) -> None:
+        """`loadings` is T, (gaussians × dimensions, rank); `precisions` holds each Σ_c⁻¹."""
+        self.rank = loadings.shape[1]
+        blocks = loadings.reshape(gaussians, -1, self.rank)
+        weighted = blocks if precisions is None else precisions @ blocks
+        self._projection = weighted.reshape(-1, self.rank)
+        self._grams = np.empty((gaussians, self.rank * (self.rank + 1) // 2), np.float32)
+        for c in range(gaussians):
+            self._grams[c] = _pack((blocks[c].T @ weighted[c]).T)
+
+    def _posteriors(self, stats: Stats) -> Iterable[tuple[Array, Array, Array]]:
+        """For each utterance: the Cholesky factor of L, then Tᵀ Σ⁻¹ F, then w."""
+        for packed, linear in zip(stats.counts @ self._grams, stats.firsts @ self._projection, strict=True):
+            factor = _cholesky(packed, self.rank, 1)
+            yield factor, linear, scipy.linalg.lapack.spotrs(factor, linear, lower=True)[0]
+
+    def extract(self, stats: Stats) -> Array:
+        """(utterances, rank)."""
+        return np.array([ivector for _, _, ivector in self._posteriors(stats)])
+
+    def accumulate(self, stats: Stats, total: Accumulators) -> None:
+        """The E-step."""
+        ivectors = np.empty((len(stats.counts), self.rank), np.float32)
+        moments = np.empty((len(ivectors), self._grams.shape[1]), np.float32)
+        for u, (factor, linear, ivector) in enumerate(self._posteriors(stats)):
+            total.totals += 1, 0.5 * linear @ ivector - np.log(factor.diagonal()).sum()
+            covariance = scipy.linalg.lapack.spotri(factor, lower=True, overwrite_c=True)[0]
+            second = scipy.linalg.blas.ssyr(1.0, ivector, lower=True, a=covariance, overwrite_a=True)
+            ivectors[u], moments[u] = ivector, _pack(second)
+        _add_product(total.cross, stats.firsts, ivectors)
+        _add_product(total.moments, np.column_stack([stats.counts, np.ones(len(moments), np.float32)]), moments)

@@ -1,0 +1,138 @@
+"""The universal background model: a diagonal GMM, grown by splitting and trained by EM."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from twinvox.arrays import Array, compiled
+
+BLOCK_FRAMES = 256  # a block's log likelihoods stay in the cache
+CHUNK_FRAMES = 16384  # the unit of parallel work; fixed, so that sums do not depend on the number of threads
+VARIANCE_FLOOR = 0.01  # warped features have unit variance
+MAX_POSTERIORS = 20
+FRAMES_PER_GAUSSIAN_WHILE_GROWING = 150
+ITERATIONS_PER_SPLIT = 3
+
+
+@dataclass(frozen=True)
+class UbmStats:
+    moments: Array  # (gaussians, 1 + 2 dimensions): the sums of 1, x and x² under each posterior
+    log_likelihood: float
+
+
+def _powers(frames: Array) -> Array:
+    return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames * frames])
+
+
+@compiled
+def _prune(scores: Array, best: Array, first: int, log_floor: float, out: Array) -> int:
+    """Write (frame, component, posterior) rows for the components near each frame's best. Returns their number."""
+    rows, width = 0, scores.shape[1]
+    near = np.zeros((width + 7) // 8 * 8, np.uint8)
+    groups = near.view(np.uint64)  # nearly all flags are 0, so test them eight at a time
+    for t in range(len(scores)):
+        row, start, least, total = scores[t], rows, best[t] + np.float32(log_floor), np.float32(0)
+        while True:
+            count = np.float32(0)
+            for c in range(width):
+                near[c] = row[c] >= least
+                count += np.float32(row[c] >= least)
+            if count <= MAX_POSTERIORS or least >= best[t]:
+                break
+            least += np.float32(0.25) if least + np.float32(0.25) < best[t] else best[t] - least
+        for group in range(len(groups)):
+            if groups[group]:
+                for c in range(8 * group, 8 * group + 8):
+                    if near[c] and rows - start < MAX_POSTERIORS:
+                        out[rows, 0], out[rows, 1], out[rows, 2] = first + t, c, np.exp(row[c] - best[t])
+                        total += out[rows, 2]
+                        rows += 1
+        for r in range(start, rows):
+            out[r, 2] /= total
+    return rows
+
+
+@dataclass(frozen=True)
+class Ubm:
+    weights: Array  # (gaussians,)
+    means: Array  # (gaussians, dimensions)
+    variances: Array  # (gaussians, dimensions)
+
+    @cached_property
+    def _coefficients(self) -> Array:
+        """log w_c N(x; m_c, v_c) = [1, x, x²] · column c."""
+        constant = np.log(self.weights) - 0.5 * np.sum(
+            np.log(2 * np.pi * self.variances) + self.means**2 / self.variances, axis=1
+        )
+        columns = np.column_stack([constant, self.means / self.variances, -0.5 / self.variances])
+        return np.ascontiguousarray(columns.T, np.float32)
+
+    def accumulate(self, frames: Array) -> UbmStats:
+        """The E-step, with every posterior."""
+        moments, log_likelihood = np.zeros(self._coefficients.T.shape), 0.0
+        ones = np.ones(len(self.weights), np.float32)
+        for first in range(0, len(frames), BLOCK_FRAMES):
+            powers = _powers(frames[first : first + BLOCK_FRAMES])
+            scores = powers @ self._coefficients
+            best = scores.max(axis=1)
+            scores -= best[:, None]
+            np.exp(np.maximum(scores, -40, out=scores), out=scores)  # any lower would make slow denormals
+            totals = scores @ ones
+            moments += scores.T @ (powers / totals[:, None])
+            log_likelihood += float(np.sum(best + np.log(totals), dtype=np.float64))
+        return UbmStats(moments, log_likelihood)
+
+    @staticmethod
+    def update(moments: Array) -> "Ubm":
+        """The M-step."""
+        counts = moments[:, 0]
+        means, squares = np.split(moments[:, 1:] / counts[:, None], 2, axis=1)
+        return Ubm(counts / counts.sum(), means, np.maximum(squares - means**2, VARIANCE_FLOOR))
+
+    def split(self, size: int) -> "Ubm":
+        """Halve the heaviest components, up to `size` in all."""
+        chosen = np.argsort(-self.weights, kind="stable")[: size - len(self.weights)]
+        signs = np.random.default_rng(size).choice([-1, 1], self.means[chosen].shape)
+        step = 0.2 * signs * np.sqrt(self.variances[chosen])
+        weights, means = self.weights.copy(), self.means.copy()
+        weights[chosen] /= 2
+        means[chosen] -= step
+        return Ubm(
+            np.concatenate([weights, weights[chosen]]),
+            np.vstack([means, self.means[chosen] + step]),
+            np.vstack([self.variances, self.variances[chosen]]),
+        )
+
+    def align(self, frames: Array, min_post: float) -> Array:
+        """Rows of (frame, component, posterior), without the components below `min_post` times a frame's best."""
+        blocks = [np.empty((0, 3), np.float32)]
+        buffer = np.empty((BLOCK_FRAMES * MAX_POSTERIORS, 3), np.float32)
+        for first in range(0, len(frames), BLOCK_FRAMES):
+            scores = _powers(frames[first : first + BLOCK_FRAMES]) @ self._coefficients
+            blocks.append(buffer[: _prune(scores, scores.max(axis=1), first, np.log(min_post), buffer)].copy())
+        return np.vstack(blocks)
+
+
+def schedule(num_gauss: int, final_iterations: int) -> list[int]:
+    """The number of components in each iteration."""
+    smaller = [2**power for power in range(num_gauss.bit_length()) if 2**power < num_gauss]
+    return [size for size in smaller for _ in range(ITERATIONS_PER_SPLIT)] + [num_gauss] * final_iterations
+
+
+def iterate(
+    ubm: Ubm | None, frames: Array, size: int, last_size: int, mapper: Callable[..., Iterable[UbmStats]] = map
+) -> tuple[Ubm, float]:
+    """One step of `schedule` on shuffled frames. Returns the new model and the old one's log likelihood a frame."""
+    ubm = ubm or Ubm(np.ones(1), np.zeros((1, frames.shape[1])), np.ones((1, frames.shape[1])))
+    if size > len(ubm.weights):
+        ubm = ubm.split(size)
+    if size < last_size:
+        frames = frames[: max(CHUNK_FRAMES, size * FRAMES_PER_GAUSSIAN_WHILE_GROWING)]
+    chunks = [frames[first : first + CHUNK_FRAMES] for first in range(0, len(frames), CHUNK_FRAMES)]
+    moments, log_likelihood = np.zeros((size, 1 + 2 * frames.shape[1])), 0.0
+    for stats in mapper(ubm.accumulate, chunks):
+        moments += stats.moments
+        log_likelihood += stats.log_likelihood
+    return Ubm.update(moments), log_likelihood / len(frames)

@@ -1,0 +1,9 @@
+"""Sizes past which input is refused. docs/your-own-data.md states them."""
+
+LINE_CHARACTERS = 1_000_000
+LIST_LINES = 20_000_000
+TRIALS = 200_000_000
+RECORDING_HOURS = 12
+AUDIO_CHANNELS = 16
+MATRIX_CELLS = 2**29
+VECTOR_DIMENSIONS = 4096

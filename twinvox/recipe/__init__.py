@@ -1,0 +1,1 @@
+"""What the scripts in steps/ share: settings, resumable outputs and jobs."""

@@ -1,0 +1,160 @@
+"""Run shards of work through a Kaldi-style runner: `$cmd JOB=1:N log/name.JOB.log command ...`.
+
+Runners paste their arguments into a shell line. So jobs start from the recipe's folder, reach the experiment through a
+link with a plain name, and read everything else from a file.
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from twinvox.errors import InputError, describe
+from twinvox.io.text import read_json, write_json, write_text
+from twinvox.progress import progress_bar
+from twinvox.recipe.digests import digest_of
+from twinvox.recipe.experiment import Experiment, Output
+from twinvox.recipe.processes import stop_children, usable_cores
+from twinvox.recipe.settings import Settings
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+LOG_LINES_SHOWN = 8
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Task:
+    """Job N does shard N. A shard is its number of items, for the progress bar, and whatever the job needs."""
+
+    output: Output
+    shards: Sequence[tuple[int, Any]]
+    label: str = "shard"
+
+
+def balance(items: Sequence[Item], weights: Sequence[float], jobs: int) -> list[Sequence[Item]]:
+    """Consecutive runs of about equal weight; fewer than `jobs` if there are fewer items."""
+    ends = np.cumsum(weights, dtype=float)
+    job = ((ends - np.divide(weights, 2)) * jobs / max(ends[-1], 1e-9)).astype(int) if len(items) else np.zeros(0)
+    bounds = [0, *(np.flatnonzero(np.diff(job)) + 1).tolist(), len(items)]
+    return [items[first:stop] for first, stop in zip(bounds, bounds[1:], strict=False) if stop > first]
+
+
+@dataclass
+class Job:
+    """One shard, as the job that does it sees it."""
+
+    number: int
+    exp: Experiment
+    scratch: Path
+    shard: Any
+    _progress: Path
+
+    @property
+    def work(self) -> Path:
+        return self.scratch / "out"
+
+    def counted(self, items: Iterable[Item]) -> Iterator[Item]:
+        shown = time.monotonic()
+        for count, item in enumerate(items):
+            if time.monotonic() > shown + 0.5:
+                shown = time.monotonic()
+                write_text(self._progress, str(count))
+            yield item
+
+
+def run_job(work: Callable[[Job], object], plan: Path, number: int) -> None:
+    """Do this job's shard of each task. A runner's exit status proves nothing, so each shard leaves its result."""
+    exp = Experiment(plan.parents[1].resolve())
+    for name in read_json(plan):
+        stem = exp.state / f"{name}.{number}"
+        if Path(f"{stem}.json").exists() and not Path(f"{stem}.done").exists():
+            try:
+                job = Job(number, exp, stem.parent, read_json(Path(f"{stem}.json")), Path(f"{stem}.progress"))
+                write_json(Path(f"{stem}.done"), work(job))
+            except (InputError, OSError) as error:
+                write_text(Path(f"{stem}.error"), describe(error))
+                raise
+
+
+def _link(root: Path, exp: Experiment) -> str:
+    link = root / "exp" / ".links" / digest_of(exp.folder)[:16]
+    link.parent.mkdir(parents=True, exist_ok=True)
+    if not link.is_symlink():
+        link.symlink_to(exp.folder)
+    return str(link.relative_to(root))
+
+
+def _failure(stem: Path, log: Path, runner_output: str) -> InputError:
+    if Path(f"{stem}.error").exists():
+        return InputError(f"{Path(f'{stem}.error').read_text(encoding='utf-8', errors='replace')}\n  log: {log}")
+    said = log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:] if log.exists() else []
+    return InputError("\n  ".join(["a job did not finish:", *said, *runner_output.splitlines()[-3:], f"log: {log}"]))
+
+
+def run_tasks(
+    tasks: Sequence[Task], name: str, script: Path, exp: Experiment, settings: Settings, lock: int, threads: int = 1
+) -> list[list[Any]]:
+    """For each task, what its shards returned. Shards that an earlier, broken run finished are not done again."""
+    root, stems, names = script.parents[1], list[list[Path]](), []
+    for task in tasks:
+        stem = task.output.scratch / f"{task.label}.{digest_of(task.shards)[:12]}"
+        for other in task.output.scratch.glob(f"{task.label}.*"):  # errors of the last run, or shards cut another way
+            if not other.name.startswith(stem.name) or other.suffix == ".error":
+                other.unlink()
+        names.append(str(stem.relative_to(exp.state)))
+        stems.append([Path(f"{stem}.{number}") for number in range(1, len(task.shards) + 1)])
+        for shard_stem, (_, shard) in zip(stems[-1], task.shards, strict=True):
+            write_json(Path(f"{shard_stem}.json"), shard)
+    sizes = {stem: size for task, own in zip(tasks, stems, strict=True) for stem, (size, _) in zip(own, task.shards, strict=True)}
+
+    def unfinished() -> list[Path]:
+        return [stem for stem in sizes if not Path(f"{stem}.done").exists()]
+
+    if unfinished():
+        write_json(exp.state / "plan.json", names)
+        (exp / "log").mkdir(exist_ok=True)
+        link, threads = _link(root, exp), min(threads, usable_cores())
+        command = [*shlex.split(settings.cmd), *(["--num-threads", str(threads)] if threads > 1 else [])]
+        command += [f"JOB=1:{max(map(len, stems))}", f"{link}/log/{name}.JOB.log", str(script.relative_to(root))]
+        command += ["--job", f"{link}/{exp.state.name}/plan.json", "JOB"]
+        said = _wait(command, root, exp, lock, sizes, name.replace("_", " "))
+        if failed := sorted(unfinished(), key=lambda stem: not Path(f"{stem}.error").exists()):
+            raise _failure(failed[0], exp / "log" / f"{name}{failed[0].suffix}.log", said)
+    return [[read_json(Path(f"{stem}.done")) for stem in own] for own in stems]
+
+
+def _wait(command: list[str], root: Path, exp: Experiment, lock: int, sizes: dict[Path, int], title: str) -> str:
+    """Returns what the runner printed."""
+
+    def finished(stem: Path) -> int:
+        if Path(f"{stem}.done").exists():
+            return sizes[stem]
+        return int(path.read_text()) if (path := Path(f"{stem}.progress")).exists() else 0
+
+    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
+    environment["TWINVOX_PYTHON"] = sys.executable
+    runner = subprocess.Popen(
+        command,
+        cwd=root,
+        env=environment,
+        pass_fds=[lock],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    try:
+        with progress_bar(title, sum(sizes.values())) as bar:
+            while True:
+                try:
+                    return runner.communicate(timeout=0.5)[0].decode(errors="replace")
+                except subprocess.TimeoutExpired:
+                    bar.update(sum(map(finished, sizes)) - bar.n)
+    finally:
+        stop_children()

@@ -1,0 +1,120 @@
+"""Tables that jobs write in shards: KIND/SET/TABLE.scp over KIND/SET/TABLE.N.ark, and plain text tables beside them."""
+
+import functools
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from twinvox.arrays import Array
+from twinvox.io import ark
+from twinvox.recipe.experiment import Experiment, Output
+from twinvox.recipe.jobs import Task, balance
+from twinvox.recipe.step import Step
+
+Key = tuple[str, str]  # a set, and a cut's id in it
+
+
+@dataclass(frozen=True)
+class Cut:
+    set: str
+    id: str
+    side: str  # the stretch that it was cut from
+    first: int  # frames
+    stop: int
+    parts: list[str] = field(default_factory=list)  # the tiles whose statistics it sums, if it has no frames of its own
+    marks: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> Key:
+        return self.set, self.id
+
+
+class ShardWriter(ExitStack):
+    def __init__(self, folder: Path, number: int) -> None:
+        super().__init__()
+        self._folder, self._number = folder, number
+        self._arks, self._texts = dict[Key, ark.ArkWriter](), dict[Key, IO[str]]()
+
+    def __enter__(self) -> "ShardWriter":
+        return self
+
+    def line(self, key: Key, table: str, value: object) -> None:
+        if (key[0], table) not in self._texts:
+            (folder := self._folder / key[0]).mkdir(exist_ok=True)
+            file = open(folder / f".{table}.{self._number}", "w", encoding="utf-8")  # noqa: SIM115
+            self._texts[key[0], table] = self.enter_context(file)
+        self._texts[key[0], table].write(f"{key[1]} {value}\n")
+
+    def array(self, key: Key, table: str, value: Array, within: float | None = None) -> str:
+        """Returns its place, so that other cuts can be listed as ranges of it."""
+        if (key[0], table) not in self._arks:
+            (folder := self._folder / key[0]).mkdir(exist_ok=True)
+            self._arks[key[0], table] = self.enter_context(ark.ArkWriter(folder / f"{table}.{self._number}.ark"))
+        place = f"{key[0]}/{self._arks[key[0], table].write(key[1], value, within)}"
+        self.line(key, f"{table}.scp", place)
+        return place
+
+    def cut(self, cut: Cut) -> None:
+        self.line(cut.key, "cuts", json.dumps([cut.side, cut.first, cut.stop, cut.parts, cut.marks]))
+
+
+def merge(output: Output, shards: int) -> None:
+    """Join the shards' tables in C order, with the archives' final paths."""
+    tables = defaultdict(list)
+    for file in list(output.work.glob("*/*")):
+        name, _, number = file.name.removesuffix(".ark").rpartition(".")
+        if number.isdigit() and int(number) > shards:  # from a broken run with more jobs
+            file.unlink()
+        elif name.startswith("."):
+            tables[file.with_name(name[1:])].append(file)
+    for table, files in tables.items():
+        rows = sorted(line.partition(" ") for file in files for line in file.read_text(encoding="utf-8").split("\n") if line)
+        folder = f"{output.folder}/" if table.suffix == ".scp" else ""
+        table.write_text("".join(f"{key} {folder}{rest}\n" for key, _, rest in rows), "utf-8", "surrogateescape")
+
+
+def run_sharded(step: Step, tasks: Sequence[Task], check: Callable[[Task, list[Any]], None] | None = None) -> None:
+    """`check` sees what each task's shards returned, before its output is published."""
+    for task, results in zip(tasks, step.run(tasks), strict=True):
+        merge(task.output, len(task.shards))
+        if check:
+            check(task, results)
+        task.output.commit()
+
+
+def cut_task(output: Output, cuts: Sequence[Cut], jobs: int, label: str = "shard", **common: object) -> Task:
+    """Shards of about equal duration. Each holds `keys`, and whatever is common to all."""
+    shards = balance(cuts, [cut.stop - cut.first for cut in cuts], jobs)
+    return Task(output, [(len(shard), {"keys": [cut.key for cut in shard], **common}) for shard in shards], label)
+
+
+def read_text_table(path: Path) -> dict[str, str]:
+    lines = path.read_text(encoding="utf-8").split("\n") if path.exists() else []
+    return {key: value for key, _, value in (line.partition(" ") for line in lines if line)}
+
+
+def read_cuts(exp: Experiment, group: str) -> Iterator[Cut]:
+    """Every cut that stage 1 made of a group."""
+    for file in sorted(file for file in exp.record(f"mfcc/{group}")["files"] if file.endswith("/cuts")):
+        for key, value in read_text_table(exp / file).items():
+            yield Cut(Path(file).parent.name, key, *json.loads(value))
+
+
+class Table:
+    """One table of an earlier stage, across its sets."""
+
+    def __init__(self, folder: Path, table: str) -> None:
+        self._folder = folder
+        self.index = functools.cache(
+            lambda name: ark.own_scp(path) if (path := folder / name / f"{table}.scp").exists() else {}
+        )
+
+    def __contains__(self, key: Sequence[str]) -> bool:
+        return key[1] in self.index(key[0])
+
+    def __getitem__(self, key: Sequence[str]) -> Array:
+        return ark.read(self.index(key[0])[key[1]], self._folder)

@@ -1,0 +1,108 @@
+"""The frame around every script in steps/: options, the lock, the rules of resuming, jobs and timing."""
+
+import inspect
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import psutil
+from threadpoolctl import threadpool_limits
+
+from twinvox.errors import InputError, purpose, run_command
+from twinvox.io.text import read_json, write_json, write_text
+from twinvox.recipe import slurm
+from twinvox.recipe.configuration import option_help, resolve
+from twinvox.recipe.digests import source_digest
+from twinvox.recipe.experiment import LOCK_DESCRIPTOR, Experiment, Output
+from twinvox.recipe.jobs import Job, Task, run_job, run_tasks
+from twinvox.recipe.processes import end_with_parent, usable_cores
+
+
+class Step:
+    def __init__(self, script: Path, stage: int, title: str, words: Sequence[str]) -> None:
+        self.script, self.stage, self._title, self.root = script, stage, title, script.parents[1]
+        self.settings, self._options = resolve(words, self.root)
+        self.exp, self._busy = Experiment(self.settings.exp), False
+        self._lock = self.exp.lock()
+        if self._lock == LOCK_DESCRIPTOR:
+            end_with_parent()
+        slurm.cancel_recorded(self.exp.state / "cluster_jobs")
+        self.threads = min(self.settings.nj, usable_cores())
+        self._only_check = self.settings.stage is not None and stage < self.settings.stage
+        if not (self.exp.state / "options.json").exists() and not self._only_check:
+            write_json(self.exp.state / "options.json", self._options)
+
+    def output(
+        self,
+        name: str,
+        inputs: Iterable[str] = (),
+        settings: Mapping[str, object] | None = None,
+        place: str | None = None,
+        code: Iterable[Path] = (),
+    ) -> Output:
+        """`inputs` are other outputs or files of stage 0; `code` is source that the script does not import by name."""
+        return Output(self.exp, name, inputs, settings or {}, source_digest([self.script, *code]), place or name)
+
+    def needs(self, output: Output) -> bool:
+        """Whether to build it now. If so, its work folder is ready."""
+        redo = self.settings.stage is not None and not self._only_check
+        if output.is_current and not redo:
+            return False
+        if self._only_check:
+            raise InputError(
+                f"cannot start at stage {self.settings.stage}: {output.name} is missing or out of date. "
+                f"Start from --stage {self.stage}, or give no --stage to redo only what is needed."
+            )
+        if not self._busy:
+            print(f"stage {self.stage}: {self._title}", flush=True)
+            self._busy = True
+        if self.stage:  # stage 0 may yet refuse these options
+            write_json(self.exp.state / "options.json", self._options)
+        output.begin(afresh=redo)
+        return True
+
+    def say(self, text: str) -> None:
+        print(f"  {text}", flush=True)
+
+    def run(self, tasks: Sequence[Task], work_name: str = "", threads: int = 1) -> list[list[Any]]:
+        name = work_name or self.script.stem
+        return run_tasks(tasks, name, self.script, self.exp, self.settings, self._lock, threads)
+
+    def finish(self, succeeded: bool) -> None:
+        if succeeded and not self._only_check:
+            write_json(self.exp.state / "options.json", self._options)
+        if self._busy:
+            self.exp.withdraw_stale_results()
+        if self._busy and succeeded:
+            path = self.exp.state / "timing.json"
+            seconds = time.time() - psutil.Process().create_time()
+            steps = (read_json(path) if path.exists() else {}) | {self.script.stem: [self.stage, seconds]}
+            write_json(path, steps)
+            stages = sorted({stage for stage, _ in steps.values()})
+            rows = [f"{n}\t{sum(seconds for stage, seconds in steps.values() if stage == n):.1f}\n" for n in stages]
+            write_text(self.exp / "timing.tsv", "".join(["stage\tseconds\n", *rows]))
+
+
+def run_step(stage: int, title: str, main: Callable[[Step], None], job: Callable[[Job], object] | None = None) -> NoReturn:
+    """Run a step's `main`, or, when a job runner calls the same script with --job, one shard of its work."""
+    script, words = Path(inspect.getfile(main)).resolve(), sys.argv[1:]
+
+    def command() -> None:
+        if job and words[:1] == ["--job"]:
+            end_with_parent()
+            run_job(job, Path(words[1]), int(words[2]))
+        elif {"-h", "--help"} & set(words):
+            print(f"{purpose(main.__globals__['__doc__'])}\n\nusage: {script.name} --exp DIR [options]\n")
+            print(option_help(script.parents[1]))
+        else:
+            step, succeeded = Step(script, stage, title, words), False
+            try:
+                with threadpool_limits(step.threads):
+                    main(step)
+                succeeded = True
+            finally:
+                step.finish(succeeded)
+
+    run_command(command)

@@ -1,0 +1,154 @@
+"""Look over the audio before any long work: what it is, whether it opens, and how wide its band is."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from twinvox.errors import FAULTS_SHOWN, Faults, InputError, describe
+from twinvox.features.bandwidth import NARROW_RATE, WIDE_RATE, is_narrowband
+from twinvox.features.cuts import spread
+from twinvox.io.audio import Recording, Source, needs_a_program, open_sound, source_of
+from twinvox.io.datadir import Utterance, files_of
+from twinvox.io.speech import NarrowbandError, segment_bounds
+from twinvox.recipe.digests import DigestCache, digest_of
+
+SAMPLED_RECORDINGS, SAMPLED_SECONDS = 24, 45
+NARROW_SHARE = 0.1  # with more telephone-band training audio than this, the model is trained at 8 kHz
+MAX_CORRUPT_SHARE = 0.01
+GUESSED_SECONDS = 60.0
+
+
+def content_digest(utterance: Utterance, content: str, digests: DigestCache) -> str:
+    """Of what its recording holds. A file's name does not count; a command's words, and the files among them, do."""
+    files, text = files_of(utterance, content), [] if content == "wav.scp" else [utterance.entry]
+    if utterance.entry.endswith("|"):
+        text = [utterance.entry]
+        with suppress(ValueError):
+            words = shlex.split(utterance.entry)
+            text = [word for word in words if not os.path.isfile(Path(utterance.folder, word.strip("<|")))]
+            files += [Path(utterance.folder, word.strip("<|")) for word in words if word not in text]
+    return digest_of([text, [digests(file) for file in files]])
+
+
+def check_corrupt_share(corrupt: Sequence[str], total: int) -> None:
+    if len(corrupt) > MAX_CORRUPT_SHARE * total:
+        heading = f"{len(corrupt)} of {total} training utterances cannot be read; at most 1% may be left out:"
+        raise InputError("\n  ".join([heading, *list(dict.fromkeys(corrupt))[:FAULTS_SHOWN]]))
+
+
+class Survey:
+    def __init__(self) -> None:
+        self._headers: dict[Source, tuple[float, int, int] | InputError] = {}  # seconds, rate, channels
+        self._mixed: set[Source] = set()
+
+    def _header(self, source: Source) -> tuple[float, int, int] | None:
+        """None if only running a program would tell."""
+        if source not in self._headers and not needs_a_program(source):
+            try:
+                with open_sound(source) as sound:
+                    self._headers[source] = (sound.frames / sound.samplerate, sound.samplerate, sound.channels) if sound else (0, WIDE_RATE, 1)
+            except (InputError, OSError) as error:
+                self._headers[source] = InputError(describe(error))
+        if isinstance(header := self._headers.get(source), InputError):
+            raise header
+        return header
+
+    def check(self, utterance: Utterance) -> None:
+        """Raises InputError if the file is corrupt or the segment lies outside it."""
+        if header := self._header(_source(utterance)):
+            segment_bounds(utterance, header[0])
+
+    def check_channel(self, utterance: Utterance) -> None:
+        source = _source(utterance)
+        if (header := self._header(source)) and header[2] > 1 and source not in self._mixed:
+            if utterance.channel is None or utterance.channel >= header[2]:
+                self._mixed.add(source)
+                Recording(source, seconds=SAMPLED_SECONDS).pick_channel(utterance.channel)
+
+    def is_below(self, utterance: Utterance, rate: int) -> bool:
+        header = self._header(_source(utterance))
+        return bool(header and header[0] and header[1] < rate)
+
+    def narrow_share(self, utterances: Sequence[Utterance]) -> float:
+        """Of the recordings, by their headers and by listening to a sample of those whose headers say wide."""
+        recordings = list({_source(u): u for u in utterances}.values())
+        wide, narrow, failures = [u for u in recordings if not self.is_below(u, WIDE_RATE)], [], []
+        for utterance in (wide[i] for i in spread(len(wide), SAMPLED_RECORDINGS)):
+            try:
+                sound = Recording(source := _source(utterance), WIDE_RATE, SAMPLED_SECONDS)
+            except InputError as error:
+                failures.append(error)
+                continue
+            self._headers.setdefault(source, (sound.original_seconds, sound.original_rate, sound.channels))
+            samples = sound.read(min(utterance.channel or 0, sound.channels - 1), slice(None))
+            narrow += [sound.original_rate < WIDE_RATE or is_narrowband(samples)] if samples.any() else []
+        if failures and not narrow:  # a missing program, most likely: say so now
+            raise failures[0]
+        return 1 - len(wide) / max(len(recordings), 1) * (1 - (float(np.mean(narrow)) if narrow else 0))
+
+    def durations(self, utterances: Sequence[Utterance]) -> list[float]:
+        """Where a command hides one, the mean of those that were sampled."""
+        sampled = [h[0] for source, h in self._headers.items() if isinstance(h, tuple) and needs_a_program(source)]
+        guess = float(np.mean(sampled)) if sampled else GUESSED_SECONDS
+
+        def seconds(u: Utterance) -> float:
+            header = self._headers.get(_source(u))
+            if isinstance(header, tuple):
+                return max(0, min(header[0], u.end or np.inf) - u.start)
+            return u.end - u.start if u.end else u.seconds or guess
+
+        return [seconds(utterance) for utterance in utterances]
+
+
+def _source(utterance: Utterance) -> Source:
+    return source_of(utterance.entry, Path(utterance.folder))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rate: int
+    usable: dict[str, list[Utterance]]
+    corrupt: list[tuple[str, str]]  # training utterances, each with its reason
+    narrow: list[tuple[str, str]]
+
+
+def _choose_rate(survey: Survey, training: Sequence[Utterance], asked: int | None) -> int:
+    share = survey.narrow_share(training)
+    if asked == WIDE_RATE and share > 0.5:
+        raise NarrowbandError("the training audio", WIDE_RATE)
+    return asked or (NARROW_RATE if share > NARROW_SHARE else WIDE_RATE)
+
+
+def check_audio(survey: Survey, directories: Mapping[str, Sequence[Utterance]], rate: int | None, faults: Faults) -> Verdict:
+    """Training may lose a few utterances. Enrolment and test may not: each of their problems is a fault."""
+    usable, corrupt, narrow, found = {name: list[Utterance]() for name in directories}, [], [], []
+    for name, utterances in directories.items():
+        for utterance in utterances:
+            try:
+                survey.check(utterance)
+                usable[name].append(utterance)
+            except InputError as error:
+                corrupt += [(utterance.id, str(error))] if "train" in name else []
+                found += [] if "train" in name else [str(error)]
+        for utterance in usable[name]:
+            with faults.collecting():
+                survey.check_channel(utterance)
+    training = [utterance for name in usable if "train" in name for utterance in usable[name]]
+    with faults.collecting():
+        check_corrupt_share([reason for _, reason in corrupt], len(training) + len(corrupt))
+    with faults.collecting():
+        rate = _choose_rate(survey, training, rate) if training else rate
+        for name, utterances in usable.items():
+            below = {u.id: str(NarrowbandError(u.entry, rate)) for u in utterances if rate and survey.is_below(u, rate)}
+            if "train" in name:
+                narrow += below.items()
+                usable[name] = [utterance for utterance in utterances if utterance.id not in below]
+            elif below or (survey.narrow_share(utterances) > 0.5 and rate == WIDE_RATE):
+                found += list(below.values()) or [str(NarrowbandError(f"the audio of --{name}", WIDE_RATE))]
+    faults += dict.fromkeys(found)
+    return Verdict(rate or WIDE_RATE, usable, corrupt, narrow)

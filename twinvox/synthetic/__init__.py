@@ -1,0 +1,1 @@
+"""Synthetic data, for the demo, for tests, and for experiments that need a known truth."""

@@ -1,0 +1,75 @@
+#!/bin/sh
+"""exec" "$(dirname "$0")/../utils/python" "$0" "$@"
+
+Run an array of jobs on Slurm, and wait for them.
+"""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from twinvox.errors import InputError, purpose, run_command
+from twinvox.recipe import slurm
+from twinvox.recipe.processes import end_with_parent
+from twinvox.recipe.runner_options import JobArray, parse_runner
+
+PASSED_ON = ("partition", "account", "time", "mem")
+SUCCESS = "# ended with status 0"
+LONGEST_POLL_SECONDS = 15
+
+
+def slurm_says(command: list[str], script: str = "") -> str:
+    result = subprocess.run(command, input=script, capture_output=True, text=True)
+    if result.returncode:
+        raise InputError(f"{command[0]} refused: {' '.join(result.stderr.split())}")
+    return result.stdout
+
+
+def submit(options: argparse.Namespace, array: JobArray) -> str:
+    partition = ["-p", options.partition] if options.partition else []
+    most_cpus = max(map(int, slurm_says(["sinfo", "-h", "-N", "-o", "%c", *partition]).split()), default=1)
+    command = ["sbatch", "--parsable", f"--job-name={slurm.JOB_NAME}", "--export=ALL", "--open-mode=append"]
+    command += [f"--array={array.numbers[0]}-{array.numbers[-1]}", f"--output={array.for_job('%a')[0]}"]
+    command += [f"--cpus-per-task={min(options.num_threads, most_cpus)}"]  # a larger request would wait for ever
+    command += [f"--{name}={value}" for name in PASSED_ON if (value := getattr(options, name))]
+    line = shlex.join(array.command).replace("JOB", "${SLURM_ARRAY_TASK_ID}")
+    return slurm_says(command, f'#!/bin/sh\n{line}\necho "# ended with status $?"\n').strip().split(";")[0]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=purpose(__doc__))
+    for name in PASSED_ON:
+        parser.add_argument(f"--{name}", help=f"as sbatch's --{name}")
+    options, array = parse_runner(parser)
+    end_with_parent()
+    logs = [Path(array.for_job(number)[0]) for number in array.numbers]
+    for log in logs:  # Slurm fails without a word if the folder is missing
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.unlink(missing_ok=True)
+
+    job_id, started = submit(options, array), time.monotonic()
+    record = Path(name) if (name := os.environ.get("TWINVOX_JOB_IDS", "")) else None
+    try:
+        if record:
+            record.write_text(job_id)
+        while slurm.is_queued(job_id):  # sbatch --wait polls too slowly for short EM iterations
+            time.sleep(min(0.3 + (time.monotonic() - started) / 30, LONGEST_POLL_SECONDS))
+    except BaseException:
+        slurm.cancel(job_id)
+        raise
+    if record:
+        record.unlink(missing_ok=True)
+
+    # A task that was cancelled before it ran leaves no status at all.
+    failures = sum(not (log.exists() and SUCCESS in log.read_text(errors="replace")) for log in logs)
+    if failures:
+        print(f"{failures} of {len(logs)} tasks of Slurm job {job_id} failed or never ran", file=sys.stderr)
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    run_command(main)
