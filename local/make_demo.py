@@ -7,7 +7,7 @@ Stage 0 of the demo: synthesise voices and write their lists.
 from dataclasses import asdict
 
 from twinvox.io.audio import write_wav
-from twinvox.recipe.corpus import Session, write_lists
+from twinvox.recipe.corpus import LIST_SETTINGS, Session, write_lists
 from twinvox.recipe.jobs import Job, Task, balance
 from twinvox.recipe.step import Step, run_step
 from twinvox.synthetic.voices import Voice
@@ -17,22 +17,26 @@ GLOBAL, LOCAL, EVALUATION = range(40), range(100, 140), range(200, 216)  # voice
 
 
 def sessions(voices: range, each: int) -> list[Session]:
-    return [Session(f"v{v:03d}-{take}", f"v{v:03d}", Voice.draw(v).sex, "", SECONDS) for v in voices for take in range(each)]
+    return [
+        Session(f"v{v:03d}-{take}", f"v{v:03d}", Voice.draw(v).sex, "", SECONDS) for v in voices for take in range(each)
+    ]
 
 
 def job(job: Job) -> None:
     (job.work / "wav").mkdir(exist_ok=True)
     for session in job.counted(job.shard):
         voice, take = map(int, session["id"][1:].split("-"))
-        write_wav(job.work / f"wav/{session['id']}.wav", [Voice.draw(voice).speak(SECONDS, 10 * voice + take, RATE)], RATE)
+        write_wav(
+            job.work / f"wav/{session['id']}.wav", [Voice.draw(voice).speak(SECONDS, 10 * voice + take, RATE)], RATE
+        )
 
 
 def main(step: Step) -> None:
-    if step.needs(output := step.output("corpus", settings={"demo in": step.exp.folder})):
+    if step.needs(output := step.output("corpus", settings=step.settings.pick(*LIST_SETTINGS))):
         train, local, evaluation = sessions(GLOBAL, 2), sessions(LOCAL, 1), sessions(EVALUATION, 2)
         every = [asdict(session) for session in train + local + evaluation]
         step.run([Task(output, [(len(run), run) for run in balance(every, [1] * len(every), step.settings.nj)])])
-        write_lists(output, train, local, evaluation, least_enrolment=0)
+        write_lists(output, step.settings, train, local, evaluation, least_enrolment=0)
         output.commit()
 
 

@@ -15,14 +15,14 @@ from twinvox.io.audio import Recording, write_wav
 from twinvox.io.download import download, unpack
 from twinvox.io.tables import read_table
 from twinvox.io.text import read_lines
-from twinvox.recipe.corpus import Session, write_lists
+from twinvox.recipe.corpus import LIST_SETTINGS, Session, write_lists
 from twinvox.recipe.digests import DigestCache, digest_of
 from twinvox.recipe.jobs import Job, Task, balance
 from twinvox.recipe.step import Step, run_step
 
 RATE, LEAST_ENROLMENT_SECONDS = 16000, 60
 TRAINING_PARTS, EVALUATION_PART, OCEAN = ("train-clean-5", "dev-clean", "dev-other"), "test-clean", "speechocean762"
-DOWNLOADS = {  # OpenSLR's number and md5. speechocean762 publishes none, so the files that it lists are checked instead.
+DOWNLOADS = {  # OpenSLR's number and md5; speechocean762 has none, so the files that it lists are checked
     "train-clean-5": (31, "5df7d4e78065366204ca6845bb08f490"),
     "dev-clean": (12, "42e2234ba48799c1f50f24a7926300a1"),
     "dev-other": (12, "c8d0bcc9cca99d4f8b62fcc847357931"),
@@ -60,18 +60,27 @@ def chapters(root: Path, faults: Faults) -> Iterator[Found]:
     sexes = {row[0].strip(): row[1].strip().lower() for row in rows if len(row) > 1}
     for part in (*TRAINING_PARTS, EVALUATION_PART):
         if not (folders := sorted((root / part).glob("[0-9]*/[0-9]*"))):
-            faults.append(f"{root / part} is missing or empty. Unpack {part}.tar.gz, or drop --corpus-dir to download it.")
+            faults.append(
+                f"{root / part} is missing or empty. Unpack {part}.tar.gz, or drop --corpus-dir to download it."
+            )
         for folder in folders:
-            files, speaker = sorted(folder.glob("[0-9]*.flac")) or sorted(folder.glob("[0-9]*.opus")), folder.parent.name
+            files, speaker = (
+                sorted(folder.glob("[0-9]*.flac")) or sorted(folder.glob("[0-9]*.opus")),
+                folder.parent.name,
+            )
             if not files or speaker not in sexes:
-                faults.append(f"{folder} has no audio, or its reader is not in SPEAKERS.TXT. Unpack {part}.tar.gz again.")
+                faults.append(
+                    f"{folder} has no audio, or its reader is not in SPEAKERS.TXT. Unpack {part}.tar.gz again."
+                )
             yield Found(f"{speaker}-{folder.name}", speaker, sexes.get(speaker, ""), part, files)
 
 
 def ocean_speakers(root: Path, faults: Faults) -> Iterator[Found]:
     for half in ("train", "test"):
-        audio, speakers, sexes = (read_table(root / half / name, faults) for name in ("wav.scp", "utt2spk", "spk2gender"))
-        files = defaultdict(list)
+        audio, speakers, sexes = (
+            read_table(root / half / name, faults) for name in ("wav.scp", "utt2spk", "spk2gender")
+        )
+        files = defaultdict[str, list[Path]](list)
         for utterance, speaker in sorted(speakers.items()):
             listed = root / audio.get(utterance, f"{utterance}.WAV")
             if not (present := [path for path in (listed, listed.with_suffix(".opus")) if path.is_file()]):
@@ -95,13 +104,17 @@ def main(step: Step) -> None:
     if not step.settings.corpus_dir:
         fetch_missing(step, folder)
     if not ((folder / "LibriSpeech").is_dir() and (folder / OCEAN).is_dir()):
-        raise InputError(f"--corpus-dir {folder} must hold LibriSpeech/ and {OCEAN}/. Without the option, both are downloaded.")
+        raise InputError(
+            f"--corpus-dir {folder} must hold LibriSpeech/ and {OCEAN}/. Without the option, both are downloaded."
+        )
     found = [*chapters(folder / "LibriSpeech", faults), *ocean_speakers(folder / OCEAN, faults)]
     faults.raise_any()
     cache = DigestCache(step.exp.state / "digests.json")
     contents = digest_of([(r.id, r.sex, r.part, [cache(file) for file in r.files]) for r in found])
     cache.save()
-    if not step.needs(output := step.output("corpus", settings={"libri in": step.exp.folder, "contents": contents})):
+    if not step.needs(
+        output := step.output("corpus", settings=step.settings.pick(*LIST_SETTINGS) | {"contents": contents})
+    ):
         return
     sizes = [sum(file.stat().st_size for file in r.files) for r in found]
     runs = balance([(r.id, r.files) for r in found], sizes, step.settings.nj)
@@ -110,9 +123,18 @@ def main(step: Step) -> None:
 
     def sessions(*parts: str) -> list[Session]:
         chosen = (r for r in found if r.part in parts)
-        return [Session(r.id, r.speaker, r.sex, OCEAN if r.part == OCEAN else "LibriSpeech", seconds[r.id]) for r in chosen]
+        return [
+            Session(r.id, r.speaker, r.sex, OCEAN if r.part == OCEAN else "LibriSpeech", seconds[r.id]) for r in chosen
+        ]
 
-    write_lists(output, sessions(*TRAINING_PARTS, OCEAN), sessions(*TRAINING_PARTS), sessions(EVALUATION_PART), LEAST_ENROLMENT_SECONDS)
+    write_lists(
+        output,
+        step.settings,
+        sessions(*TRAINING_PARTS, OCEAN),
+        sessions(*TRAINING_PARTS),
+        sessions(EVALUATION_PART),
+        LEAST_ENROLMENT_SECONDS,
+    )
     output.commit()
 
 

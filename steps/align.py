@@ -7,6 +7,7 @@ Stage 5: each frame's few likely UBM components, kept so that no later pass has 
 from pathlib import Path
 
 from twinvox.io import ark, model_folder
+from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.data_folder import groups_of
 from twinvox.recipe.jobs import Job
@@ -16,10 +17,11 @@ from twinvox.recipe.upstream import trained, ubm_path
 
 
 def job(job: Job) -> None:
-    ubm, feats = Ubm(**ark.read_arrays(Path(job.shard["ubm"]))), Table(job.exp / "feats", "feats")
+    align = Aligner(Ubm(**ark.read_arrays(Path(job.shard["ubm"]))), job.shard["min_post"])
+    feats = Table(job.exp / "feats", "feats")
     with ShardWriter(job.work, job.number) as writer:
         for key in job.counted(job.shard["keys"]):
-            writer.array(key, "post", ubm.align(feats[key], job.shard["min_post"]))
+            writer.array(key, "post", align(feats[key]))
 
 
 def main(step: Step) -> None:
@@ -27,7 +29,9 @@ def main(step: Step) -> None:
     min_post = model_folder.read_description(settings.model)["min_post"] if settings.model else settings.min_post
     inputs, made_with = trained(step, "ubm")
     for group in groups_of(step.exp):
-        output = step.output(f"ali/{group}", [f"feats/{group}", *inputs], made_with | {"min_post": min_post}, place="ali")
+        output = step.output(
+            f"ali/{group}", [f"feats/{group}", *inputs], made_with | {"min_post": min_post}, place="ali"
+        )
         if step.needs(output):
             cuts = [cut for cut in read_cuts(step.exp, group) if cut.key in feats]
             tasks.append(cut_task(output, cuts, settings.nj, ubm=ubm_path(step), min_post=min_post))

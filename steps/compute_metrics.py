@@ -28,7 +28,7 @@ def measure(exp: Experiment, condition: Condition, systems: list[str], tables: d
     for system in systems:
         if not (store := score_store(exp.folder, system, condition.name)).exists():
             continue
-        scores, heading = np.load(store), {"system": system, "condition": condition.name}
+        scores, heading = np.load(store), Row(system=system, condition=condition.name)
         roc = Roc(scores, target)
         eers[system] = eer_percent(scores, target, (left, right), roc)
         counts = read_json(store.with_name(f"{condition.name}.json")) | {"trials": condition.kind}
@@ -67,7 +67,9 @@ def main(step: Step) -> None:
         if backends.has_trials:
             conditions = evaluation_conditions(exp, step.settings.test_durations)
         else:
-            conditions = [found[0] for found in held_out_conditions(exp, *backends.data(backends.extractor("best"))[1:])]
+            conditions = [
+                found[0] for found in held_out_conditions(exp, *backends.data(backends.extractor("best"))[1:])
+            ]
         tables = defaultdict[str, list[Row]](list)
         for condition in conditions:
             if condition.trials.target is not None:

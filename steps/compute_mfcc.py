@@ -16,7 +16,7 @@ from twinvox.errors import InputError
 from twinvox.features.cuts import TILE_SECONDS
 from twinvox.features.frontend import AudioSignal, FrontEnd, ReadySignal, Signal
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.io.audio import ChannelError
+from twinvox.io.audio import SetupError
 from twinvox.io.datadir import to_tables
 from twinvox.io.speech import NarrowbandError, SignalReader, given_speech, ready_cepstra
 from twinvox.io.tables import write_tables
@@ -41,7 +41,7 @@ def open_stretch(
         try:
             part: Any = reader.part(utterance) if reader else ready_cepstra(utterance, front_end.mfcc.num_ceps)
         except InputError as error:
-            if not (stretch.plan and reader) or isinstance(error, ChannelError):  # only training can spare an utterance
+            if not (stretch.plan and reader) or isinstance(error, SetupError):  # only training can spare an utterance
                 raise InputError(f"in '{utterance.id}': {error}") from None
             problems["narrow" if isinstance(error, NarrowbandError) else "corrupt"].append((utterance.id, str(error)))
             continue
@@ -117,8 +117,12 @@ def main(step: Step) -> None:
         placing = front_end["vad"] if settings["cut_by"] == "speech" else None
         inputs = [f"data/{group}/audio.key", "data/mfcc.json"]
         if step.needs(output := step.output(f"mfcc/{group}", inputs, settings | {"vad": placing}, place="mfcc")):
-            units = [[s.seconds for s in unit] for _, unit in groupby(read_stretches(step.exp, group), lambda s: s.unit)]
-            bounds = np.cumsum([0, *(sum(map(len, run)) for run in balance(units, list(map(sum, units)), step.settings.nj))])
+            units = [
+                [s.seconds for s in unit] for _, unit in groupby(read_stretches(step.exp, group), lambda s: s.unit)
+            ]
+            bounds = np.cumsum(
+                [0, *(sum(map(len, run)) for run in balance(units, list(map(sum, units)), step.settings.nj))]
+            )
             common = {"group": group, "settings": settings, "front_end": front_end, "audio": not step.settings.feats}
             lines = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
             tasks.append(Task(output, [(stop - first, common | {"lines": [first, stop]}) for first, stop in lines]))

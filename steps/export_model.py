@@ -21,15 +21,21 @@ def main(step: Step) -> None:
         return
     if not step.needs(output := step.output("model", ["backend/best"], place="model")):
         return
-    backend = {name: value for name, value in backends.fitted("best").parameters.items() if not name.startswith("report.")}
+    backend = {
+        name: value for name, value in backends.fitted("best").parameters.items() if not name.startswith("report.")
+    }
     parts, description = {}, dict[str, Any](input=settings.input_kind, dimensions=len(backend["mean"]))
     if not settings.vectors:
         description |= {"frontend": front_end_settings(step), "min_post": settings.min_post}
         parts["ubm"] = ark.read_arrays(exp / "ubm/final.ark")
-        parts["extractor"] = ark.read_arrays(exp / "extractor/best/final.ark") | ark.read_arrays(exp / "extractor/best/precisions.ark")
+        parts["extractor"] = ark.read_arrays(exp / "extractor/best/final.ark") | ark.read_arrays(
+            exp / "extractor/best/precisions.ark"
+        )
     # Ready embeddings come from an extractor that we never see, so their mean stands for it.
     identity = [description, model_folder.fingerprint(parts or {"backend": {"mean": backend["mean"]}})]
-    model_folder.write_model(output.work, description | {"embedding_id": digest_of(identity)}, parts | {"backend": backend})
+    model_folder.write_model(
+        output.work, description | {"embedding_id": digest_of(identity)}, parts | {"backend": backend}
+    )
     output.commit()
 
 

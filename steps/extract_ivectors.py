@@ -6,8 +6,8 @@ Stage 6: i-vectors by each extractor in use, and for `best` the supervectors too
 
 import functools
 from itertools import groupby, tee
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.io import ark
@@ -41,7 +41,7 @@ def job(job: Job) -> None:
     with ShardWriter(job.work, job.number) as writer:
         for paths, run in groupby(job.counted(job.shard["items"]), key=lambda item: tuple(item["extractor"])):
             items, waiting = tee(run)
-            for stats in stream_stats(job, ubm, (item["parts"] for item in items)):
+            for stats in stream_stats(job.exp, ubm, (item["parts"] for item in items)):
                 for row, ivector in enumerate(extractor_at(paths, ubm).extract(stats)):
                     item = next(waiting)
                     writer.array(item["key"], "ivector", ivector)
@@ -52,7 +52,11 @@ def job(job: Job) -> None:
 
 def plan(step: Step, output: Output, extractor: str, group: str) -> Task:
     folder = step.exp / f"extractor/{extractor}"
-    final = [step.settings.model / "extractor.ark"] if step.settings.model else [folder / "final.ark", *folder.glob("precisions.ark")]
+    final = (
+        [step.settings.model / "extractor.ark"]
+        if step.settings.model
+        else [folder / "final.ark", *folder.glob("precisions.ark")]
+    )
     frames = functools.cache(lambda name: read_text_table(step.exp / f"feats/{name}/utt2num_frames"))
     items: list[dict[str, Any]] = []
 
@@ -60,7 +64,15 @@ def plan(step: Step, output: Output, extractor: str, group: str) -> Task:
         parts = [(TILES, part) for part in cut.parts] or [cut.key]
         if parts := [(name, key) for name, key in parts if key in frames(name)]:
             seconds = sum(int(frames(name)[key]) for name, key in parts) / FRAMES_PER_SECOND
-            items.append({"key": cut.key, "parts": parts, "seconds": seconds, "extractor": paths, "supervector": with_supervector})
+            items.append(
+                {
+                    "key": cut.key,
+                    "parts": parts,
+                    "seconds": seconds,
+                    "extractor": paths,
+                    "supervector": with_supervector,
+                }
+            )
 
     if group == "train":
         sides, folds = read_sides(step.exp), set(folder.glob("fold*.ark"))

@@ -20,7 +20,14 @@ from twinvox.recipe.step import Step, run_step
 
 Table = list[dict[str, str]]
 NOT_SETTINGS = ("exp", "stage", "stop_stage", "nj", "cmd", "config", "corpus_url")
-COSTS = {"min_dcf": "minDCF", "min_dcf_sre08": "SRE08", "min_dcf_sre10": "SRE10", "act_dcf": "actual DCF", "cllr": "Cllr", "min_cllr": "minCllr"}
+COSTS = {
+    "min_dcf": "minDCF",
+    "min_dcf_sre08": "SRE08",
+    "min_dcf_sre10": "SRE10",
+    "act_dcf": "actual DCF",
+    "cllr": "Cllr",
+    "min_cllr": "minCllr",
+}
 
 
 def table(path: Path) -> Table:
@@ -37,12 +44,20 @@ def answer(results: Table, differences: Table) -> tuple[str, list[str]]:
     systems = plots.distinct(results, "system")
     means = {name: sum(float(row["eer"]) for row in results if row["system"] == name) for name in systems}
     leader, *others = sorted(systems, key=lambda name: (means[name], name != "best"))
-    rates = [f"{with_interval(row).replace(' (', '% (')} on {row['condition']} tests" for row in results if row["system"] == leader]
+    rates = [
+        f"{with_interval(row).replace(' (', '% (')} on {row['condition']} tests"
+        for row in results
+        if row["system"] == leader
+    ]
     lines = [f"The system with the fewest errors is {leader}.", f"Its equal error rate is {', '.join(rates)}."]
     if others:
         pair = [row for row in differences if {row["system"], row["minus"]} == {leader, others[0]}]
-        sure, unsure = ([row["condition"] for row in pair if (row["better"] == leader) == want] for want in (True, False))
-        verdicts = [f"is beyond chance on {', '.join(sure)} tests"] * bool(sure) + [f"is not shown on {', '.join(unsure)} tests"] * bool(unsure)
+        sure, unsure = (
+            [row["condition"] for row in pair if (row["better"] == leader) == want] for want in (True, False)
+        )
+        verdicts = [f"is beyond chance on {', '.join(sure)} tests"] * bool(sure) + [
+            f"is not shown on {', '.join(unsure)} tests"
+        ] * bool(unsure)
         lines.append(f"Its lead over the runner-up, {others[0]}, {' and '.join(verdicts)}.")
     counts = f"{int(results[0]['targets']):,} target and {int(results[0]['nontargets']):,} non-target trials"
     return leader, [*lines, f"Brackets are 95% intervals from resampling speakers. The first condition has {counts}."]
@@ -51,18 +66,56 @@ def answer(results: Table, differences: Table) -> tuple[str, list[str]]:
 def measured_sections(step: Step, results: Table, differences: Table, leader: str) -> list[Section]:
     curves, conditions = read_json(step.exp.state / "curves.json"), plots.distinct(results, "condition")
     systems = plots.distinct(results, "system")
-    eers = [{"system": name} | {row["condition"]: with_interval(row) for row in results if row["system"] == name} for name in systems]
-    costs = [{"system": row["system"], "tests": row["condition"]} | {title: f"{float(row[name]):.3f}" for name, title in COSTS.items()} for row in results]
-    sexes = [{"system": row["system"], "tests": row["condition"], "sex": row["sex"], "EER %": with_interval(row), "targets": row["targets"]} for row in table(step.exp / "tables/by_sex.tsv")]
-    pairs = [{"systems": f"{row['system']} minus {row['minus']}", "tests": row["condition"], "EER points": with_interval(row, "eer_difference"), "better": row["better"]} for row in differences]
+    eers = [
+        {"system": name} | {row["condition"]: with_interval(row) for row in results if row["system"] == name}
+        for name in systems
+    ]
+    costs = [
+        {"system": row["system"], "tests": row["condition"]}
+        | {title: f"{float(row[name]):.3f}" for name, title in COSTS.items()}
+        for row in results
+    ]
+    sexes = [
+        {
+            "system": row["system"],
+            "tests": row["condition"],
+            "sex": row["sex"],
+            "EER %": with_interval(row),
+            "targets": row["targets"],
+        }
+        for row in table(step.exp / "tables/by_sex.tsv")
+    ]
+    pairs = [
+        {
+            "systems": f"{row['system']} minus {row['minus']}",
+            "tests": row["condition"],
+            "EER points": with_interval(row, "eer_difference"),
+            "better": row["better"],
+        }
+        for row in differences
+    ]
     sections = [
-        Section("Equal error rate, %", ["The rate at which false accepts and false rejects are equally common."], rows=eers),
-        Section("DET curves", ["Lower and further left is better. A curve meets the diagonal at its EER."], plots.det_curves(curves), name="det"),
+        Section(
+            "Equal error rate, %", ["The rate at which false accepts and false rejects are equally common."], rows=eers
+        ),
+        Section(
+            "DET curves",
+            ["Lower and further left is better. A curve meets the diagonal at its EER."],
+            plots.det_curves(curves),
+            name="det",
+        ),
         Section(f"Scores of {leader}", [], plots.score_distributions(curves, leader), name="scores"),
     ]
     if len(conditions) > 1:
-        sections.append(Section("EER against duration", ["Upright lines are 95% intervals."], plots.eer_by_duration(results), name="eer_by_duration"))
-    explained = "minDCF and actual DCF take a prior of 0.01 and equal costs. Only best is calibrated, so actual DCF and Cllr judge only it."
+        sections.append(
+            Section(
+                "EER against duration",
+                ["Upright lines are 95% intervals."],
+                plots.eer_by_duration(results),
+                name="eer_by_duration",
+            )
+        )
+    explained = "minDCF and actual DCF take a prior of 0.01 and equal costs. Only best is calibrated."
     details = [
         Section("Costs and calibration", [explained], rows=costs, folded=True),
         Section("Paired differences", ["Both systems are measured on the same resamples."], rows=pairs, folded=True),
@@ -74,7 +127,7 @@ def measured_sections(step: Step, results: Table, differences: Table, leader: st
 def shown_settings(step: Step) -> list[Row]:
     def text(name: str, value: object) -> str:
         if name.endswith(("test_durations", "enroll_duration")):
-            return " ".join(map(condition_name, value if isinstance(value, tuple) else (value,)))  # type: ignore[arg-type]
+            return " ".join(map(condition_name, value if isinstance(value, tuple) else (value,)))
         return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
     values = step.settings.pick(*(name for name in OPTIONS if name not in NOT_SETTINGS))
@@ -82,7 +135,9 @@ def shown_settings(step: Step) -> list[Row]:
         values = step.settings.pick("model", "enroll", "test", "trials", "test_durations", "enroll_duration", "cut_by")
     elif step.settings.input_kind == "audio":
         values["sample_rate"] = read_json(step.exp / "data/summary.json")["rate"]
-    return [{"option": flag(name), "value": text(name, value)} for name, value in values.items() if value not in (None, ())]
+    return [
+        {"option": flag(name), "value": text(name, value)} for name, value in values.items() if value not in (None, ())
+    ]
 
 
 def main(step: Step) -> None:
@@ -95,13 +150,28 @@ def main(step: Step) -> None:
         if results:
             leader, lines = answer(results, differences)
             sections = measured_sections(step, results, differences, leader)
-            warnings += [f"These figures are{CAVEATS[results[0]['trials']].removeprefix(',')}."] * (results[0]["trials"] != EVALUATION)
-        warnings += ["The voices are synthetic: the figures say nothing about real speech."] * (settings.corpus == "demo")
+            warnings += [f"These figures are{CAVEATS[results[0]['trials']].removeprefix(',')}."] * (
+                results[0]["trials"] != EVALUATION
+            )
+        warnings += ["The voices are synthetic: the figures say nothing about real speech."] * (
+            settings.corpus == "demo"
+        )
         rows = omissions(exp, Backends(step), not settings.model, bool(settings.vectors))
         write_tsv(output.work / "tables/left_out.tsv", rows, ("what", "id", "reason"))
-        counts = [", ".join(f"{what}: {count}" for what, count in Counter(row["what"] for row in rows).items()) + "." if rows else "Nothing."]
-        counts += [f"{row['no_evidence']} trials of {row['condition']} had no speech on one side. They are scored 0, and count in every figure." for row in results if row["system"] == results[0]["system"] and row["no_evidence"] != "0"]
-        sections += [Section("What was left out, and why", counts, rows=rows), Section("Settings", rows=shown_settings(step), folded=True)]
+        counts = [
+            ", ".join(f"{what}: {count}" for what, count in Counter(row["what"] for row in rows).items()) + "."
+            if rows
+            else "Nothing."
+        ]
+        counts += [
+            f"{row['no_evidence']} trials of {row['condition']} had no speech on one side, and count as a score of 0."
+            for row in results
+            if row["system"] == results[0]["system"] and row["no_evidence"] != "0"
+        ]
+        sections += [
+            Section("What was left out, and why", counts, rows=rows),
+            Section("Settings", rows=shown_settings(step), folded=True),
+        ]
         write_report(output.work, f"twinvox: {exp.folder.name}", lines, warnings, sections)
         output.commit()
     print(f"report: {exp / 'report.html'}")

@@ -11,15 +11,15 @@ from typing import Any
 
 from twinvox.errors import Faults, InputError
 from twinvox.io import model_folder
-from twinvox.io.datadir import Utterance
+from twinvox.io.datadir import Utterance, model_members
 from twinvox.io.speech import ready_cepstra
 from twinvox.io.tables import USED
 from twinvox.io.text import read_json, write_json
 from twinvox.io.trials import save_trials
+from twinvox.progress import progress_bar
 from twinvox.recipe import lists, sizes
 from twinvox.recipe.data_folder import GROUPS, Digests, Writer
 from twinvox.recipe.digests import DigestCache, digest_of
-from twinvox.progress import progress_bar
 from twinvox.recipe.settings import Settings
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.survey import Survey, Verdict, check_audio, content_digest
@@ -87,7 +87,7 @@ def build(
     if trials:
         if settings.gender:
             count = len(trials.model)
-            trials = lists.restrict_trials(trials, lists.model_members(usable["enroll"]), (u.id for u in usable["test"]))
+            trials = lists.restrict_trials(trials, model_members(usable["enroll"]), (u.id for u in usable["test"]))
             notes.append(f"--gender {settings.gender} keeps {len(trials.model):,} of {count:,} trials")
         save_trials(work / "trials", trials)
         amounts |= {group: writer.evaluation(group, usable[group]) for group in ("enroll", "test")}
@@ -115,7 +115,9 @@ def main(step: Step) -> None:
     settings, faults = step.settings, Faults()
     model = model_folder.read_description(settings.model) if settings.model else {}
     if model and model["input"] != settings.input_kind:
-        raise InputError(f"{settings.model} takes {model['input']}, not {settings.input_kind}. See --vectors and --feats.")
+        raise InputError(
+            f"{settings.model} takes {model['input']}, not {settings.input_kind}. See --vectors and --feats."
+        )
     mfcc = model.get("frontend", {}).get("mfcc", {})
     directories = lists.read_directories(settings, faults)
     digests, sources = fingerprint(step, directories)

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
-from twinvox.features.cuts import spread
+from twinvox.arrays import Array
+from twinvox.features.cuts import TILE_SECONDS, pieces, spread
 from twinvox.io import ark
 from twinvox.io.text import read_rows
 from twinvox.ivector.total_variability import Accumulators, frame_precisions, initial_loadings
@@ -24,22 +25,28 @@ from twinvox.recipe.shards import Cut, Table, read_cuts
 from twinvox.recipe.statistics import extractors_used, load_extractor, stream_stats
 from twinvox.recipe.step import Step, run_step
 
+RUNS_PER_RANK, MOST_RUNS, LONGEST_RUN = 3, 1500, 6
+
 
 def job(job: Job) -> list[tuple[int, str]]:
     """The E-step. Returns each fold that it met, with the name of its accumulators."""
     ubm = Ubm(**ark.read_arrays(job.exp / "ubm/final.ark"))
     extractor, written = load_extractor(job.shard["extractor"], ubm), []
     for fold, run in groupby(job.counted(job.shard["cuts"]), key=lambda cut: cut[0]):
-        total = Accumulators.zeros(*ubm.means.shape, extractor.rank)
-        for stats in stream_stats(job, ubm, ([(TILES, name)] for _, name in run)):
+        total = Accumulators.zeros(ubm, extractor.rank)
+        for stats in stream_stats(job.exp, ubm, ([(TILES, name)] for _, name in run)):
             extractor.accumulate(stats, total)
         written.append((fold, f"acc.{job.number}.{fold}.ark"))
         ark.write_arrays(job.scratch / written[-1][1], vars(total))
     return written
 
 
-def accumulate(step: Step, output: Output, label: str, cuts: list[tuple[int, str]], extractor: list[Path]) -> dict[int, list[Path]]:
-    shards = [(len(run), {"cuts": run, "extractor": extractor}) for run in balance(cuts, [1] * len(cuts), step.settings.nj)]
+def accumulate(
+    step: Step, output: Output, label: str, cuts: list[tuple[int, str]], extractor: list[Path]
+) -> dict[int, list[Path]]:
+    shards = [
+        (len(run), {"cuts": run, "extractor": extractor}) for run in balance(cuts, [1] * len(cuts), step.settings.nj)
+    ]
     (results,) = step.run([Task(output, shards, label)], f"train_extractor.{label}")
     written = sorted(item for result in results for item in result)
     return {fold: [output.scratch / name for _, name in own] for fold, own in groupby(written, lambda item: item[0])}
@@ -61,12 +68,22 @@ def training_tiles(step: Step) -> list[Cut]:
     return [tiles[index] for index in spread(len(tiles), step.settings.ivector_cuts)]
 
 
+def first_loadings(step: Step, tiles: list[Cut]) -> Array:
+    """From runs of one side's tiles: the longer a run, the more its statistics show the speaker and not the words."""
+    rank, ubm = step.settings.ivector_dim, Ubm(**ark.read_arrays(step.exp / "ubm/final.ark"))
+    length = min(max(len(tiles) // (RUNS_PER_RANK * rank), 1), LONGEST_RUN)
+    sides = ([cut.key for cut in own] for _, own in groupby(tiles, lambda cut: cut.side))
+    runs = [[keys[i] for i in run] for keys in sides for run in pieces(len(keys), length * TILE_SECONDS, 1)]
+    runs = [runs[index] for index in spread(len(runs), max(MOST_RUNS, RUNS_PER_RANK * rank))]
+    return initial_loadings(ubm, stream_stats(step.exp, ubm, runs), len(runs), rank)
+
+
 def train_standard(step: Step, output: Output) -> None:
-    settings, cuts = step.settings, [(0, cut.id) for cut in training_tiles(step)]
+    settings, tiles = step.settings, training_tiles(step)
+    cuts = [(0, cut.id) for cut in tiles]
     models = [output.scratch / f"{iteration}.ark" for iteration in range(settings.ivector_iters + 1)]
     if not any(model.exists() for model in models):
-        shape = ark.read_arrays(step.exp / "ubm/final.ark")["means"].shape
-        ark.write_arrays(models[0], {"loadings": initial_loadings(*shape, settings.ivector_dim)})
+        ark.write_arrays(models[0], {"loadings": first_loadings(step, tiles)})
     for iteration in range(max(i for i, model in enumerate(models) if model.exists()), settings.ivector_iters):
         total = summed(accumulate(step, output, f"iter{iteration + 1}", cuts, [models[iteration]])[0])
         ark.write_arrays(models[iteration + 1], {"loadings": total.update()})

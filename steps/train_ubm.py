@@ -15,6 +15,7 @@ from twinvox.features.cuts import spread
 from twinvox.io import ark
 from twinvox.io.text import read_rows
 from twinvox.ivector import ubm as training
+from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import full_covariances
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.jobs import Job, Task
@@ -44,10 +45,12 @@ def job(job: Job) -> None:
         for iteration in job.counted(range(len(sizes))):
             if iteration >= done:
                 ubm, log_likelihood = training.iterate(ubm, frames, sizes[iteration], sizes[-1], pool.map)
-                print(f"iteration {iteration + 1}: {sizes[iteration]} Gaussians, {log_likelihood:.4f} a frame", flush=True)
+                print(
+                    f"iteration {iteration + 1}: {sizes[iteration]} Gaussians, {log_likelihood:.4f} a frame", flush=True
+                )
                 ark.write_arrays(checkpoint, asdict(ubm) | {"iterations": np.array(iteration + 1)})
     assert ubm
-    covariances = full_covariances(ubm, frames, ubm.align(frames, job.shard["min_post"]), COVARIANCE_PRIOR_FRAMES)
+    covariances = full_covariances(ubm, frames, Aligner(ubm, job.shard["min_post"])(frames), COVARIANCE_PRIOR_FRAMES)
     ark.write_arrays(job.work / "final.ark", asdict(ubm))
     ark.write_arrays(job.work / "covariances.ark", {"covariances": covariances.astype(np.float32)})
 

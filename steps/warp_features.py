@@ -26,7 +26,9 @@ def main(step: Step) -> None:
     tasks, vad = [], Table(step.exp / "vad", "vad")
     for group in groups_of(step.exp):
         if step.needs(output := step.output(f"feats/{group}", [f"mfcc/{group}", f"vad/{group}"], place="feats")):
-            tasks.append(cut_task(output, [cut for cut in read_cuts(step.exp, group) if cut.key in vad], step.settings.nj))
+            tasks.append(
+                cut_task(output, [cut for cut in read_cuts(step.exp, group) if cut.key in vad], step.settings.nj)
+            )
     run_sharded(step, tasks)
 
 

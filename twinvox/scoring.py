@@ -30,7 +30,9 @@ def score_trials(
     """The scores, and how many are NO_EVIDENCE because a model or a test has no row, having had no speech."""
     members = [enrol_rows.get(name, []) for name in trials.models]
     row_of_test = np.array([test_rows.get(name, -1) for name in trials.tests])
-    model_block = np.where([len(rows) for rows in members], np.arange(len(members)) // BLOCK_MODELS, -1).astype(np.int16)
+    model_block = np.where([len(rows) for rows in members], np.arange(len(members)) // BLOCK_MODELS, -1).astype(
+        np.int16
+    )
     test_block = np.where(row_of_test >= 0, np.arange(len(row_of_test)) // BLOCK_TESTS, -1).astype(np.int16)
     scores, missing = np.full(len(trials.model), NO_EVIDENCE, np.float32), len(trials.model)
     model_blocks = model_block[trials.model]

@@ -9,12 +9,25 @@ import numpy as np
 from twinvox.arrays import Array
 from twinvox.backend.groups import first_of_each, group_means, number, rank_in_group
 from twinvox.embeddings import Labels
+from twinvox.evaluation.rates import DURATION_BOUNDS
 
 SPEAKERS_PER_FOLD = 4
 MIN_RECURRING_SPEAKERS = 5  # with fewer in two conversations, targets have to come from one recording
 DEVELOPMENT_SIDES, REFERENCE_SIDES, SIDES_PER_SPEAKER = 600, 800, 5
 CUTS_PER_SIDE = 6  # of each duration
 SPEAKERS_PER_VOICE_GROUP = 50
+SHORT_UP_TO = 1.5  # times --short-duration
+
+
+def short_ones(seconds: Array, short_duration: float) -> Array:
+    """Which ready vectors count as short cuts. None do unless others are longer; an unknown duration is long."""
+    short = seconds <= SHORT_UP_TO * short_duration
+    return short & ~short.all()
+
+
+def nominal_seconds(seconds: Array) -> Array:
+    """The development duration that each ready vector stands for."""
+    return np.array([3, 5, 10, np.inf])[np.digitize(seconds, DURATION_BOUNDS)]
 
 
 @dataclass(frozen=True)
@@ -27,7 +40,11 @@ class Roles:
 
 
 def assign_roles(
-    speakers: Sequence[str], conversations: Sequence[str], cells: Sequence[Hashable], agents: Sequence[bool], folds: int
+    speakers: Sequence[Hashable],
+    conversations: Sequence[Hashable],
+    cells: Sequence[Hashable],
+    agents: Sequence[bool],
+    folds: int,
 ) -> Roles:
     """Deal speakers into folds, evenly within each cell of corpus and sex, and choose a bounded sample of sides."""
     met, cell_of = defaultdict(set), dict(zip(speakers, cells, strict=True))
@@ -46,7 +63,7 @@ def assign_roles(
     dealt = sorted(names, key=lambda name: (name not in customers, str(cell_of[name]), priority[name]))
     fold_of = {name: place % folds for place, name in enumerate(dealt)}
 
-    taken, chosen = Counter[str](), []
+    taken, chosen = Counter[Hashable](), []
     for side in sorted(range(len(speakers)), key=lambda side: priority[speakers[side]]):
         taken[speakers[side]] += 1
         if not agents[side] and taken[speakers[side]] <= SIDES_PER_SPEAKER:
@@ -87,7 +104,11 @@ def _folds(labels: Labels, speakers: Array, persons: Array, cells: Array, same_r
         test = test[rank_in_group(labels.side[test] * len(rows) + number(labels.nominal[test])) < CUTS_PER_SIDE]
         e, t = enrol[:, None], test
         elsewhere = labels.conversation[e] != labels.conversation[t]
-        apart = (labels.side[e] != labels.side[t]) | (labels.stop[e] <= labels.first[t]) | (labels.stop[t] <= labels.first[e])
+        apart = (
+            (labels.side[e] != labels.side[t])
+            | (labels.stop[e] <= labels.first[t])
+            | (labels.stop[t] <= labels.first[e])
+        )
         target = (speakers[e] == speakers[t]) & (apart if same_recording else elsewhere)
         impostor = (persons[e] != persons[t]) & elsewhere & (cells[e] == cells[t])
         if (allowed := target | impostor).any():

@@ -47,10 +47,16 @@ class Plda:
         """Φ_bᵀ Σ_b⁻¹ Φ_b."""
         return self.loadings.transpose(0, 2, 1) @ self._projections
 
+    @cached_property
+    def _posteriors(self) -> dict[bytes, tuple[Array, float]]:
+        return {}
+
     def _posterior(self, counts: Array) -> tuple[Array, float]:
         """P⁻¹ and log |P|, for P = I + Σ_b n_b Φ_bᵀ Σ_b⁻¹ Φ_b."""
-        precision = np.eye(self.loadings.shape[2]) + np.tensordot(counts, self._grams, 1)
-        return np.linalg.inv(precision), 2 * np.log(np.linalg.cholesky(precision).diagonal()).sum()
+        if (key := counts.tobytes()) not in self._posteriors:
+            precision = np.eye(self.loadings.shape[2]) + np.tensordot(counts, self._grams, 1)
+            self._posteriors[key] = np.linalg.inv(precision), 2 * np.log(np.linalg.cholesky(precision).diagonal()).sum()
+        return self._posteriors[key]
 
     def evidence(self, vectors: Array, branches: Array, groups: Array) -> Evidence:
         """`groups` numbers, from 0, the speaker or model that each vector belongs to."""

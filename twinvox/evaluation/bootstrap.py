@@ -1,5 +1,7 @@
 """Intervals from resampling speakers. The same speakers always get the same resamples, so systems pair up."""
 
+import functools
+
 import numpy as np
 
 from twinvox.arrays import Array, compiled
@@ -7,6 +9,15 @@ from twinvox.evaluation.metrics import Roc, crossing
 
 RESAMPLES = 1000
 THRESHOLDS = 127  # from each class of scores
+
+
+@functools.lru_cache(maxsize=1)
+def speaker_draws(count: int) -> Array:
+    """(speakers, resamples): how often each is drawn."""
+    rng, draws = np.random.default_rng(0), np.empty((count, RESAMPLES), np.uint8)
+    for k in range(RESAMPLES):
+        draws[:, k] = np.bincount(rng.integers(count, size=count), minlength=count)
+    return draws
 
 
 def thresholds_of(roc: Roc) -> Array:
@@ -34,10 +45,10 @@ def _weigh(scores: Array, edges: Array, target: Array, left: Array, right: Array
                 row[k] += drawn[k]
             touched[place] = True
         if i + 1 == len(scores) or left[i + 1] != left[i]:
-            for place in np.flatnonzero(touched):
+            for used in np.flatnonzero(touched):
                 for k in range(resamples):
-                    sums[0, place, k] += run[place, k] * draws[left[i], k]
-                run[place], touched[place] = 0, False
+                    sums[0, used, k] += run[used, k] * draws[left[i], k]
+                run[used], touched[used] = 0, False
 
 
 def resampled_rates(
@@ -48,10 +59,7 @@ def resampled_rates(
     A speaker drawn twice counts twice, and a trial between two speakers counts the product of their draws.
     """
     left, right = speakers
-    count, rng = int(max(left.max(), right.max())) + 1, np.random.default_rng(0)
-    draws = np.empty((count, RESAMPLES), np.uint8)
-    for k in range(RESAMPLES):
-        draws[:, k] = np.bincount(rng.integers(count, size=count), minlength=count)
+    draws = speaker_draws(count := int(max(left.max(), right.max())) + 1)
     edges = np.full(2 * THRESHOLDS + 1, np.finfo(np.float32).max, np.float32)
     edges[: len(thresholds)] = thresholds
     order = np.argsort(left.astype(np.min_scalar_type(count)), kind="stable") if np.any(left[1:] < left[:-1]) else ...

@@ -71,7 +71,9 @@ class Roc:
         return float(cost.of(self.miss, self.false_accept).min())
 
     def actual_dcf(self, cost: Cost) -> float:
-        miss, rejected = (np.searchsorted(s, np.array(cost.threshold)) / len(s) for s in (self.targets, self.nontargets))
+        miss, rejected = (
+            np.searchsorted(s, np.array(cost.threshold)) / len(s) for s in (self.targets, self.nontargets)
+        )
         return float(cost.of(miss, 1 - rejected))
 
     @property

@@ -46,7 +46,11 @@ def _probit(rates: Iterable[float]) -> Array:
 def det_curves(curves: Rows) -> Figure:
     conditions, systems = distinct(curves, "condition"), distinct(curves, "system")
     figure, axes = panels(len(conditions))
-    ticks, labels, ends = _probit(np.divide(DET_TICKS, 100)), [f"{tick:g}" for tick in DET_TICKS], _probit([0.0005, 0.5])
+    ticks, labels, ends = (
+        _probit(np.divide(DET_TICKS, 100)),
+        [f"{tick:g}" for tick in DET_TICKS],
+        _probit([0.0005, 0.5]),
+    )
     for panel, condition in zip(axes, conditions, strict=True):
         panel.plot(ends, ends, color="#bbbbbb", linewidth=0.8)
         for curve in (curve for curve in curves if curve["condition"] == condition):
@@ -62,7 +66,10 @@ def score_distributions(curves: Rows, system: str) -> Figure:
     own = [curve for curve in curves if curve["system"] == system]
     figure, axes = panels(len(own), height=2.8)
     for panel, curve in zip(axes, own, strict=True):
-        for name, label, colour in (("nontargets", "different speakers", COLOURS[3]), ("targets", "same speaker", COLOURS[0])):
+        for name, label, colour in (
+            ("nontargets", "different speakers", COLOURS[3]),
+            ("targets", "same speaker", COLOURS[0]),
+        ):
             panel.stairs(100 * np.array(curve[name]), curve["edges"], fill=True, alpha=0.55, color=colour, label=label)
         panel.set(title=f"{curve['condition']} tests", xlabel="log likelihood ratio" if system == "best" else "score")
     axes[0].set_ylabel("share of trials (%)")
@@ -82,7 +89,7 @@ def eer_lines(panel: Axes, rows: Rows, across: str, by: str, order: Sequence[Any
         panel.vlines(x, low, high, color=look["color"], alpha=0.35, linewidth=1.2)
     panel.set(xticks=range(len(order)), xticklabels=list(map(str, order)), ylabel="EER (%)", ylim=(0, None))
     panel.set_xlim(-0.4, len(order) - 0.6)
-    panel.legend(fontsize=8, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    panel.legend(fontsize=8, ncols=1 + (len(names) > 4))
 
 
 def eer_by_duration(results: Rows) -> Figure:

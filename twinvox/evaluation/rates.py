@@ -11,6 +11,7 @@ from twinvox.evaluation.metrics import Roc
 SUPPORT_FACTOR = 3.0  # a false-accept rate is supported if its interval stays within this factor above it, and above 0
 MIN_FALSE_ACCEPTS = 10
 MIN_TARGETS = 10
+DURATION_BOUNDS = (4, 7, 15)  # seconds
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _measure_cell(llr: Array, target: Array, speakers: tuple[Array, Array], miss
 def measure_rates(
     llr: Array, target: Array, speakers: tuple[Array, Array], seconds: Array, cells: Array, misses: bool
 ) -> Rates:
-    """`seconds` is (trials, 2); `cells` groups trials of like durations; `misses` is whether the targets are fair ones."""
+    """`seconds` is (trials, 2); `cells` groups trials of like durations; `misses`: the targets are fair ones."""
     llr, seconds = llr.astype(np.float32), np.sort(seconds, axis=1)[:, ::-1]
     members = [rows for cell in np.unique(cells) if 0 < target[rows := cells == cell].mean() < 1]
     members = members or [np.ones(len(llr), bool)]
@@ -70,6 +71,6 @@ def measure_rates(
 
 
 def duration_cells(seconds: Array) -> Array:
-    """Group (trials, 2) durations: up to 4 s, 7 s, 15 s, and longer, whichever side is which."""
-    classes = np.sort(np.digitize(seconds, [4, 7, 15]), axis=1)
+    """Group (trials, 2) durations by DURATION_BOUNDS, whichever side is which."""
+    classes = np.sort(np.digitize(seconds, DURATION_BOUNDS), axis=1)
     return classes[:, 0] * 4 + classes[:, 1]

@@ -33,7 +33,9 @@ def _draw(figure: Figure, pdf: Path) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def write_report(folder: Path, title: str, answer: Sequence[str], warnings: Sequence[str], sections: Sequence[Section]) -> None:
+def write_report(
+    folder: Path, title: str, answer: Sequence[str], warnings: Sequence[str], sections: Sequence[Section]
+) -> None:
     """Also writes each figure to figures/NAME.pdf."""
     images = {s.name: _draw(s.figure, folder / "figures" / f"{s.name}.pdf") for s in sections if s.figure}
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATE.parent), autoescape=True, trim_blocks=True)

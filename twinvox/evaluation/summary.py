@@ -1,11 +1,12 @@
 """All the figures of one system on one list of trials, and the comparison of two."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.evaluation.bootstrap import interval, resampled_eer
+from twinvox.evaluation.bootstrap import interval, resampled_eer, speaker_draws
 from twinvox.evaluation.metrics import COSTS, DEFAULT_COST, Roc
 
 Row = dict[str, object]
@@ -21,13 +22,22 @@ class Estimate:
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.resampled - other.resampled)
 
+    def __str__(self) -> str:
+        return "{:.2f} ({:.2f} to {:.2f})".format(self.value, *self.bounds)
+
+    @staticmethod
+    def mean(estimates: Sequence["Estimate"]) -> "Estimate":
+        return Estimate(float(np.mean([e.value for e in estimates])), np.mean([e.resampled for e in estimates], axis=0))
+
     @property
     def bounds(self) -> tuple[float, float]:
         low, high = interval(self.resampled)
         return min(float(low), self.value), max(float(high), self.value)
 
     def columns(self, name: str) -> Row:
-        return dict(zip((name, f"{name}_low", f"{name}_high"), np.round([self.value, *self.bounds], 3).tolist(), strict=True))
+        return dict(
+            zip((name, f"{name}_low", f"{name}_high"), np.round([self.value, *self.bounds], 3).tolist(), strict=True)
+        )
 
     @property
     def sign(self) -> int:
@@ -41,11 +51,18 @@ def eer_percent(scores: Array, target: Array, speakers: tuple[Array, Array], roc
     return Estimate(100 * roc.eer, 100 * resampled_eer(roc, scores, target, speakers))
 
 
+def mean_over_speakers(values: Array, speakers: Array, rows: Array) -> Estimate:
+    """The mean of `values[rows]`."""
+    draws = speaker_draws(speakers.max() + 1)
+    sums, counts = (np.bincount(speakers, weights, len(draws)) @ draws for weights in (values * rows, rows))
+    return Estimate(float(values[rows].mean()), sums / np.where(counts, counts, np.nan))
+
+
 def cost_columns(roc: Roc) -> Row:
     figures = {name: roc.min_dcf(cost) for name, cost in COSTS.items()}
     figures |= {"act_dcf": roc.actual_dcf(DEFAULT_COST), "cllr": roc.cllr, "min_cllr": roc.min_cllr}
-    counts = {"targets": len(roc.targets), "nontargets": len(roc.nontargets)}
-    return {name: round(value, 4) for name, value in figures.items()} | counts
+    counts: Row = {"targets": len(roc.targets), "nontargets": len(roc.nontargets)}
+    return {**{name: round(value, 4) for name, value in figures.items()}, **counts}
 
 
 def curves(roc: Roc) -> dict[str, list[float]]:
@@ -54,6 +71,9 @@ def curves(roc: Roc) -> dict[str, list[float]]:
     points = np.union1d(points, len(roc.miss) - 1 - points)
     low, high = roc.nontargets[len(roc.nontargets) // 1000], roc.targets[-1 - len(roc.targets) // 1000]
     edges = np.linspace(min(low, roc.targets[0]), max(high, low + 1e-3), 61)
-    shares = {name: np.diff(np.searchsorted(s, edges.astype(s.dtype))) / len(s) for name, s in (("targets", roc.targets), ("nontargets", roc.nontargets))}
+    shares = {
+        name: np.diff(np.searchsorted(s, edges.astype(s.dtype))) / len(s)
+        for name, s in (("targets", roc.targets), ("nontargets", roc.nontargets))
+    }
     arrays = {"miss": roc.miss[points], "false_accept": roc.false_accept[points], "edges": edges, **shares}
     return {name: array.tolist() for name, array in arrays.items()}

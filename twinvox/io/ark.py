@@ -5,6 +5,7 @@ are handled here, because it skips bad entries, is off by one in ranges and cann
 """
 
 import functools
+import math
 import os
 import re
 import struct
@@ -37,7 +38,7 @@ def _kaldi_io() -> ModuleType:
 
 
 def _check_size(file: BinaryIO, shape: tuple[int, ...], size: int) -> None:
-    if min(shape) < 0 or np.prod(shape, dtype=float) > limits.MATRIX_CELLS:
+    if min(shape) < 0 or math.prod(shape) > limits.MATRIX_CELLS:
         raise ValueError(f"its header claims the size {shape}; the limit is {limits.MATRIX_CELLS:,} values")
     if file.tell() + size > os.fstat(file.fileno()).st_size:
         raise ValueError("the archive is cut short")
@@ -91,7 +92,7 @@ def _read_record(file: BinaryIO, rows: slice = slice(None)) -> Array:
         raise ValueError("no Kaldi matrix or vector starts there")
     axes, width = _PLAIN[token]
     shape = struct.unpack("<" + "xi" * axes, file.read(5 * axes))
-    _check_size(file, shape, int(np.prod(shape, dtype=float)) * width)
+    _check_size(file, shape, math.prod(shape) * width)
     if axes == 2 and rows.start is not None:  # a cut of a long recording reads only its own rows
         count = len(range(shape[0])[rows])
         file.seek(rows.start * shape[1] * width, os.SEEK_CUR)

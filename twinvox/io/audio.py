@@ -29,8 +29,8 @@ PIPE_KILOBYTES = 20 << 20  # what a command may write: the longest recording in 
 UNKNOWN_LENGTH = 0x7FFF0000  # programs that write WAV to a pipe claim at least this many bytes
 
 
-class ChannelError(InputError):
-    """The audio is sound, but the lists do not say which channel to take."""
+class SetupError(InputError):
+    """The audio may well be sound, but a program or a choice of channel is missing. Skipping the file is no mend."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _run_into(output: IO[bytes], source: Source) -> None:
         command = ["ffmpeg", "-v", "error", "-xerror", "-protocol_whitelist", "file", "-i", f"file:{source}", "-vn"]
         command += ["-t", str(limits.RECORDING_HOURS * 3600 + 1), "-c:a", "pcm_f32be", "-f", "au", "-"]
     else:
-        raise InputError(f"{source}: this format needs ffmpeg. Install it: apt install ffmpeg, or brew install ffmpeg.")
+        raise SetupError(f"{source}: this format needs ffmpeg. Install it: apt install ffmpeg, or brew install ffmpeg.")
     folder = source.folder if isinstance(source, Command) else None
     result = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, cwd=folder)
     if result.returncode:
@@ -87,7 +87,10 @@ def _is_cut_short(sound: soundfile.SoundFile, file: IO[bytes]) -> bool:
         count = re.search(rb"sample_count -i (\d+)", os.pread(file.fileno(), 1024, 0))
         return bool(count and sound.frames < int(count[1]) != sound.channels * sound.frames)
     claim = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
-    return bool(claim and int(claim[2]) + 1 < int(claim[1]) < UNKNOWN_LENGTH) or "lacks an end-of-stream" in sound.extra_info
+    return (
+        bool(claim and int(claim[2]) + 1 < int(claim[1]) < UNKNOWN_LENGTH)
+        or "lacks an end-of-stream" in sound.extra_info
+    )
 
 
 @contextmanager
@@ -118,9 +121,9 @@ def open_sound(source: Source) -> Iterator[soundfile.SoundFile | None]:
 
 
 def _blocks(source: Source, sound: soundfile.SoundFile) -> Iterator[Array]:
-    count = 0
-    while len(block := sound.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)):
-        count += len(block)
+    count, as_stored = 0, sound.subtype == "PCM_16"  # numpy converts these several times faster than libsndfile
+    while len(block := sound.read(BLOCK_SAMPLES, dtype="int16" if as_stored else "float32", always_2d=True)):
+        block, count = block * np.float32(2**-15) if as_stored else block, count + len(block)
         if sound.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
             raise InputError(f"{source}: holds NaN or infinite samples. Export it again.")
         if count > limits.RECORDING_HOURS * 3600 * sound.samplerate:
@@ -131,7 +134,7 @@ def _blocks(source: Source, sound: soundfile.SoundFile) -> Iterator[Array]:
 
 
 class Recording:
-    """All channels of one source at `rate`, or at its own rate if that is None; with `seconds`, about that much of it."""
+    """All channels of one source at `rate`, or else at its own; with `seconds`, about that much of it."""
 
     def __init__(self, source: Source, rate: int | None = None, seconds: float | None = None) -> None:
         self.source, self.length, self.channels, self.channels_differ = source, 0, 1, False
@@ -140,7 +143,11 @@ class Recording:
         self._spool = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 - lives as long as this object
         with open_sound(source) as sound:
             if sound:
-                self.original_rate, self.rate, self.channels = sound.samplerate, rate or sound.samplerate, sound.channels
+                self.original_rate, self.rate, self.channels = (
+                    sound.samplerate,
+                    rate or sound.samplerate,
+                    sound.channels,
+                )
                 self.original_seconds = sound.frames / sound.samplerate
                 blocks = None if seconds is None else int(seconds * sound.samplerate / BLOCK_SAMPLES) + 1
                 self._take(islice(_blocks(source, sound), blocks))
@@ -164,14 +171,14 @@ class Recording:
     def pick_channel(self, channel: int | None) -> int:
         """`channel` counts from 0. A mono source is what a command such as `sph2pipe -c 2` made of that channel."""
         if channel is None and self.channels_differ:
-            raise ChannelError(
+            raise SetupError(
                 f"{self.source}: its {self.channels} channels differ. "
                 "Choose one with --channel, or in reco2file_and_channel."
             )
         if channel is None or self.channels == 1:
             return 0
         if channel >= self.channels:
-            raise ChannelError(f"{self.source}: has {self.channels} channels, not {channel + 1}.")
+            raise SetupError(f"{self.source}: has {self.channels} channels, not {channel + 1}.")
         return channel
 
     def read(self, channel: int, span: slice) -> Array:

@@ -45,7 +45,7 @@ def _segment(text: str) -> tuple[str, float, float | None, int | None]:
     try:
         recording, start_text, end_text, *rest = text.split()
         start, end = parse_number(start_text), parse_number(end_text)
-        (channel,) = [int(field) for field in rest] or [None]  # Kaldi's optional fifth column counts from 0
+        channel = int(" ".join(rest)) if rest else None  # Kaldi's optional fifth column counts from 0
     except ValueError:
         raise ValueError(f"segments has '{text}'. Write: utterance recording start end") from None
     if start < 0 or (end != -1 and end <= start):
@@ -64,7 +64,9 @@ def _utterance(key: str, folder: Path, tables: Tables, content: str, vad: str | 
     speaker = tables["utt2spk"][key]
     if " " in speaker:
         raise ValueError(f"utt2spk gives it the speaker '{speaker}'. An id cannot hold spaces")
-    recording, start, end, channel = _segment(look_up("segments", key)) if "segments" in tables else (key, 0, None, None)
+    recording, start, end, channel = (
+        _segment(look_up("segments", key)) if "segments" in tables else (key, 0, None, None)
+    )
     conversation = recording
     if side := tables.get("reco2file_and_channel", {}).get(recording):
         conversation, _, letter = side.rpartition(" ")
@@ -80,8 +82,12 @@ def _utterance(key: str, folder: Path, tables: Tables, content: str, vad: str | 
         id=key,
         speaker=speaker,
         recording=recording,
-        conversation=(look_up("utt2conv", key) if "utt2conv" in tables else conversation or recording).replace(" ", "_"),
-        entry=f"{folder / content}:{key}" if content.endswith(".npz") else look_up(content, recording if content == "wav.scp" else key),
+        conversation=(look_up("utt2conv", key) if "utt2conv" in tables else conversation or recording).replace(
+            " ", "_"
+        ),
+        entry=f"{folder / content}:{key}"
+        if content.endswith(".npz")
+        else look_up(content, recording if content == "wav.scp" else key),
         folder=str(base),
         channel=channel,
         start=start,
@@ -132,7 +138,9 @@ def check_utterances(
     listing = "segments" if content == "wav.scp" and "segments" in tables else content
     if listing in ("wav.scp", "segments"):  # a table of vectors may serve several directories
         for key in sorted(tables[listing].keys() - tables["utt2spk"].keys()):
-            faults.append(f"{folder}: '{key}' is in {listing} but not in utt2spk. Add it, or run utils/fix_data_dir.py.")
+            faults.append(
+                f"{folder}: '{key}' is in {listing} but not in utt2spk. Add it, or run utils/fix_data_dir.py."
+            )
     return utterances
 
 
@@ -150,6 +158,15 @@ def read_data_dir(
         faults.append(f"{folder} has no {missing[0]}. For ready features or embeddings, see --feats and --vectors.")
         return []
     return check_utterances(folder, tables, content, vad, base, faults)
+
+
+def model_members(enroll: Iterable[Utterance]) -> dict[str, list[Utterance]]:
+    """A trial's model is a speaker of the enrolment directory, or else one of its utterances."""
+    alone, speakers = {}, defaultdict(list)
+    for utterance in enroll:
+        alone[utterance.id] = [utterance]
+        speakers[utterance.speaker].append(utterance)
+    return alone | speakers
 
 
 def to_tables(utterances: Iterable[Utterance], content: str = "wav.scp") -> Tables:

@@ -22,7 +22,10 @@ def _fetch(url: str, partial: Path) -> None:
     with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
         have = have if response.status == HTTPStatus.PARTIAL_CONTENT else 0
         total = have + response.length if response.length else None
-        with open(partial, "ab" if have else "wb") as file, progress_bar(partial.stem, total, initial=have, unit="B", unit_scale=True) as bar:
+        with (
+            open(partial, "ab" if have else "wb") as file,
+            progress_bar(partial.stem, total, initial=have, unit="B", unit_scale=True) as bar,
+        ):
             while block := response.read(1 << 20):
                 bar.update(file.write(block))
         if response.length:

@@ -38,7 +38,9 @@ def read_description(folder: Path) -> dict[str, Any]:
     try:
         description = read_json(folder / DESCRIPTION)
         if description["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} is in format {description['format_version']}, newer than this twinvox. Upgrade.")
+            raise InputError(
+                f"{folder} is in format {description['format_version']}, newer than this twinvox. Upgrade."
+            )
         for name, size in description["files"].items():
             if not (folder / name).is_file() or (folder / name).stat().st_size != size:
                 raise InputError(f"{folder / name} is missing or cut short. Copy the model again.")

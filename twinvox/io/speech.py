@@ -36,7 +36,9 @@ def segment_bounds(utterance: Utterance, seconds: float) -> tuple[float, float]:
     return min(utterance.start, seconds), min(end, seconds)
 
 
-def stretch(recording: Recording, channel: int | None, start: float = 0, end: float | None = None) -> tuple[Reader, int]:
+def stretch(
+    recording: Recording, channel: int | None, start: float = 0, end: float | None = None
+) -> tuple[Reader, int]:
     """A reader of these seconds of a recording, and their number of samples."""
     if recording.length and recording.original_rate < recording.rate:
         raise NarrowbandError(recording.source, recording.rate)

@@ -15,19 +15,20 @@ BY_SPEAKER = ("spk2gender", "spk2corpus", "spk2role", "model2spk", "cmvn.scp")
 USED = ("wav.scp", "utt2spk", "segments", "reco2file_and_channel", "utt2conv", "utt2dur", *BY_SPEAKER[:-1])
 
 
-def read_table(path: Path, faults: Faults) -> Table:
+def read_table(path: Path, faults: Faults, drop_copies: bool = False) -> Table:
     """id -> the rest of its line. Ids are normalised; paths and commands stay as typed."""
     table: Table = {}
     with faults.collecting():
         for number, line in read_lines(path):
             key, *rest = line.split(maxsplit=1)
             key = normal_id(key)
+            value = "".join(rest) if path.suffix == ".scp" else normal_id(" ".join("".join(rest).split()))
             if not rest and path.name != "text":
                 faults.append(f"{path}, line {number}: nothing follows '{key}'. Complete the line or remove it.")
-            elif key in table:
+            elif key in table and not (drop_copies and table[key] == value):
                 faults.append(f"{path}, line {number}: '{key}' is repeated. Keep one line, or give each its own id.")
             else:
-                table[key] = "".join(rest) if path.suffix == ".scp" else normal_id(" ".join("".join(rest).split()))
+                table[key] = value
     return table
 
 
@@ -37,12 +38,19 @@ def all_names(folder: Path) -> list[str]:
     return sorted({path.name for pattern in patterns for path in folder.glob(pattern) if not path.name.startswith(".")})
 
 
-def read_tables(folder: Path, names: Collection[str], faults: Faults) -> Tables:
+def read_tables(folder: Path, names: Collection[str], faults: Faults, drop_copies: bool = False) -> Tables:
     if not (folder / "utt2spk").is_file():
         cause = "has no utt2spk" if folder.is_dir() else "is not a folder"
         faults.append(f"{folder} {cause}. Give a Kaldi data directory; utils/import_folder.py makes them from audio.")
         return {"utt2spk": {}}
-    return {name: read_table(folder / name, faults) for name in names if (folder / name).is_file()}
+    return {name: read_table(folder / name, faults, drop_copies) for name in names if (folder / name).is_file()}
+
+
+def read_whole(folder: Path, drop_copies: bool = False) -> Tables:
+    faults = Faults()
+    tables = read_tables(folder, all_names(folder), faults, drop_copies)
+    faults.raise_any()
+    return tables
 
 
 def recording_of(tables: Tables, utterance: str) -> str:

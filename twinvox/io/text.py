@@ -4,8 +4,10 @@ import json
 import math
 import os
 import re
+import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,9 @@ def not_utf8(path: Path, line: int) -> InputError:
 
 
 def line_too_long(path: Path, line: int) -> InputError:
-    return InputError(f"{path}, line {line}: longer than {limits.LINE_CHARACTERS:,} characters. Is this the right file?")
+    return InputError(
+        f"{path}, line {line}: longer than {limits.LINE_CHARACTERS:,} characters. Is this the right file?"
+    )
 
 
 def raw_lines(path: Path) -> Iterator[str]:
@@ -61,6 +65,20 @@ def write_text(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yields a draft, which becomes `path` if all goes well. A folder that holds anything is never written to."""
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path} already exists. Name a new folder, or an empty one.")
+    path = path.resolve()
+    (draft := path.with_name(f".{path.name}.{os.getpid()}.draft")).mkdir(parents=True)
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

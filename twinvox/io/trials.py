@@ -81,7 +81,9 @@ def read_trials(path: Path, models: Collection[str], tests: Collection[str], fau
     model, test, labels = map(np.concatenate, zip(*parts, strict=True))
     if label_column is not None and labels.min() == labels.max():
         kind = "target" if labels[0] else "non-target"
-        faults.append(f"{path}: every trial is a {kind}. Error rates need both kinds; for scores alone, drop the labels.")
+        faults.append(
+            f"{path}: every trial is a {kind}. Error rates need both kinds; for scores alone, drop the labels."
+        )
     target = None if label_column is None else labels.astype(bool)
     return Trials(left.ids, right.ids, model, test, target, (left.written, right.written))
 

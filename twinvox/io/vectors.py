@@ -11,6 +11,7 @@ from twinvox import limits
 from twinvox.arrays import Array
 from twinvox.errors import Faults, InputError
 from twinvox.io import ark
+from twinvox.io.audio import SUFFIXES
 from twinvox.io.datadir import Utterance, npz_member
 from twinvox.io.text import normal_id
 
@@ -19,7 +20,9 @@ def as_vector(values: Array, dimensions: int | None = None) -> Array:
     """Toolkits wrap a vector in axes of length 1. Raises ValueError with the cause and the mend."""
     vector = np.squeeze(values)
     if vector.dtype.kind not in "fiu" or vector.ndim != 1 or not 1 < len(vector) <= limits.VECTOR_DIMENSIONS:
-        raise ValueError(f"has the shape {np.shape(values)}. Give one vector of 2 to {limits.VECTOR_DIMENSIONS} numbers")
+        raise ValueError(
+            f"has the shape {np.shape(values)}. Give one vector of 2 to {limits.VECTOR_DIMENSIONS} numbers"
+        )
     if dimensions not in (None, len(vector)):
         raise ValueError(f"has {len(vector)} dimensions, not {dimensions}. Use one extractor for all")
     if not (np.abs(vector) < 1e18).all():
@@ -41,12 +44,14 @@ def _from_npz(utterances: Sequence[Utterance]) -> Iterator[Array | None]:
         for path, name in map(npz_member, utterances):
             with _npz_errors(path):
                 if path not in archives:
-                    archive = open_files.enter_context(np.lib.npyio.NpzFile(path))
-                    if any(member.file_size > 1024 + 16 * limits.VECTOR_DIMENSIONS for member in archive.zip.infolist()):
+                    zipped = open_files.enter_context(zipfile.ZipFile(path))
+                    if any(
+                        member.file_size > 1024 + 16 * limits.VECTOR_DIMENSIONS for member in zipped.infolist()
+                    ):
                         raise ValueError("it holds an array too large to be one vector")
-                    archives[path] = archive, {normal_id(key): key for key in archive.files}
-                archive, keys = archives[path]
-                yield archive[keys[name]] if name in keys else None
+                    archives[path] = zipped, {normal_id(key.removesuffix(".npy")): key for key in zipped.namelist()}
+                zipped, keys = archives[path]
+                yield np.lib.format.read_array(zipped.open(keys[name])) if name in keys else None
 
 
 def read_vectors(utterances: Sequence[Utterance], table: str, dimensions: int | None = None) -> Array:
@@ -63,3 +68,17 @@ def read_vectors(utterances: Sequence[Utterance], table: str, dimensions: int | 
             faults.append(f"{utterance.entry}: the vector of '{utterance.id}' {error}.")
     faults.raise_any()
     return np.array(vectors)
+
+
+def read_vector_file(name: str) -> Array:
+    """FILE.npy, or FILE.ark:OFFSET as an scp lists it, or a file that holds one Kaldi vector."""
+    if Path(name).suffix.lower() in SUFFIXES:
+        raise InputError(
+            f"{name} is audio, and this model takes ready vectors. Give your extractor's .npy or ark entry."
+        )
+    if not name.lower().endswith(".npy"):
+        return ark.read(name, Path())
+    try:
+        return np.lib.format.open_memmap(name, "r")
+    except ValueError as error:
+        raise InputError(f"{name}: {error}. Write it with numpy.save.") from None

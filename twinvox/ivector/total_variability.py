@@ -14,20 +14,36 @@ import scipy
 
 from twinvox.arrays import Array
 from twinvox.ivector.stats import Stats
+from twinvox.ivector.supervector import RELEVANCE
+from twinvox.ivector.ubm import Ubm
 
 RIDGE = 0.02  # in frames; keeps the M-step finite for a component that none chose
-INITIAL_SCALE = 0.02
 COVARIANCE_SHRINKAGE = 0.5
 
 
-def initial_loadings(gaussians: int, dimensions: int, rank: int) -> Array:
-    return INITIAL_SCALE * np.random.default_rng(0).standard_normal((gaussians * dimensions, rank), np.float32)
+def initial_loadings(ubm: Ubm, batches: Iterable[Stats], count: int, rank: int) -> Array:
+    """The principal axes of `count` utterances' statistics, each scaled so that its noise is alike in all components.
+
+    On held-out speakers, one EM iteration from here does better than five from a random start.
+    """
+    rows, filled = np.zeros((max(count, rank), *ubm.means.shape), np.float32), 0
+    for stats in batches:
+        scales = ((stats.counts + RELEVANCE) * stats.counts.sum(axis=1, keepdims=True)) ** -0.5
+        np.multiply(stats.firsts.reshape(len(scales), *ubm.means.shape), scales[:, :, None], out=rows[filled:][: len(scales)])
+        filled += len(scales)
+    flat = rows.reshape(len(rows), -1)
+    mixtures = np.linalg.eigh(flat @ flat.T)[1][:, : -rank - 1 : -1]  # with so few rows, solved on their inner products
+    loadings = flat.T @ (mixtures * np.sign(mixtures[np.abs(mixtures).argmax(axis=0), np.arange(rank)]))
+    loadings /= np.repeat(np.sqrt(count * ubm.weights), ubm.means.shape[1]).astype(np.float32)[:, None]
+    return loadings
 
 
 def frame_precisions(covariances: Array, full: bool, scale: float) -> Array:
     """Each Σ_c⁻¹, from full covariances drawn toward the diagonal UBM's. `scale` discounts frames, which overlap."""
     amount = COVARIANCE_SHRINKAGE if full else 1.0
-    return (scale * np.linalg.inv((1 - amount) * covariances + amount * np.eye(covariances.shape[1]))).astype(np.float32)
+    return (scale * np.linalg.inv((1 - amount) * covariances + amount * np.eye(covariances.shape[1]))).astype(
+        np.float32
+    )
 
 
 def _pack(matrix: Array) -> Array:
@@ -60,10 +76,10 @@ class Accumulators:
     totals: Array  # utterances, and the part of their log likelihood that depends on T
 
     @staticmethod
-    def zeros(gaussians: int, dimensions: int, rank: int) -> "Accumulators":
+    def zeros(ubm: Ubm, rank: int) -> "Accumulators":
         return Accumulators(
-            np.zeros((gaussians * dimensions, rank), np.float32),
-            np.zeros((gaussians + 1, rank * (rank + 1) // 2), np.float32),
+            np.zeros((ubm.means.size, rank), np.float32),
+            np.zeros((len(ubm.means) + 1, rank * (rank + 1) // 2), np.float32),
             np.zeros(2),
         )
 

@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from twinvox.arrays import Array, compiled
+from twinvox.arrays import Array
 
 BLOCK_FRAMES = 256  # a block's log likelihoods stay in the cache
 CHUNK_FRAMES = 16384  # the unit of parallel work; fixed, so that sums do not depend on the number of threads
 VARIANCE_FLOOR = 0.01  # warped features have unit variance
-MAX_POSTERIORS = 20
 FRAMES_PER_GAUSSIAN_WHILE_GROWING = 150
 ITERATIONS_PER_SPLIT = 3
 
@@ -22,36 +21,8 @@ class UbmStats:
     log_likelihood: float
 
 
-def _powers(frames: Array) -> Array:
+def powers_of(frames: Array) -> Array:
     return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames * frames])
-
-
-@compiled
-def _prune(scores: Array, best: Array, first: int, log_floor: float, out: Array) -> int:
-    """Write (frame, component, posterior) rows for the components near each frame's best. Returns their number."""
-    rows, width = 0, scores.shape[1]
-    near = np.zeros((width + 7) // 8 * 8, np.uint8)
-    groups = near.view(np.uint64)  # nearly all flags are 0, so test them eight at a time
-    for t in range(len(scores)):
-        row, start, least, total = scores[t], rows, best[t] + np.float32(log_floor), np.float32(0)
-        while True:
-            count = np.float32(0)
-            for c in range(width):
-                near[c] = row[c] >= least
-                count += np.float32(row[c] >= least)
-            if count <= MAX_POSTERIORS or least >= best[t]:
-                break
-            least += np.float32(0.25) if least + np.float32(0.25) < best[t] else best[t] - least
-        for group in range(len(groups)):
-            if groups[group]:
-                for c in range(8 * group, 8 * group + 8):
-                    if near[c] and rows - start < MAX_POSTERIORS:
-                        out[rows, 0], out[rows, 1], out[rows, 2] = first + t, c, np.exp(row[c] - best[t])
-                        total += out[rows, 2]
-                        rows += 1
-        for r in range(start, rows):
-            out[r, 2] /= total
-    return rows
 
 
 @dataclass(frozen=True)
@@ -61,7 +32,7 @@ class Ubm:
     variances: Array  # (gaussians, dimensions)
 
     @cached_property
-    def _coefficients(self) -> Array:
+    def coefficients(self) -> Array:
         """log w_c N(x; m_c, v_c) = [1, x, x²] · column c."""
         constant = np.log(self.weights) - 0.5 * np.sum(
             np.log(2 * np.pi * self.variances) + self.means**2 / self.variances, axis=1
@@ -71,11 +42,11 @@ class Ubm:
 
     def accumulate(self, frames: Array) -> UbmStats:
         """The E-step, with every posterior."""
-        moments, log_likelihood = np.zeros(self._coefficients.T.shape), 0.0
+        moments, log_likelihood = np.zeros(self.coefficients.T.shape), 0.0
         ones = np.ones(len(self.weights), np.float32)
         for first in range(0, len(frames), BLOCK_FRAMES):
-            powers = _powers(frames[first : first + BLOCK_FRAMES])
-            scores = powers @ self._coefficients
+            powers = powers_of(frames[first : first + BLOCK_FRAMES])
+            scores = powers @ self.coefficients
             best = scores.max(axis=1)
             scores -= best[:, None]
             np.exp(np.maximum(scores, -40, out=scores), out=scores)  # any lower would make slow denormals
@@ -104,15 +75,6 @@ class Ubm:
             np.vstack([means, self.means[chosen] + step]),
             np.vstack([self.variances, self.variances[chosen]]),
         )
-
-    def align(self, frames: Array, min_post: float) -> Array:
-        """Rows of (frame, component, posterior), without the components below `min_post` times a frame's best."""
-        blocks = [np.empty((0, 3), np.float32)]
-        buffer = np.empty((BLOCK_FRAMES * MAX_POSTERIORS, 3), np.float32)
-        for first in range(0, len(frames), BLOCK_FRAMES):
-            scores = _powers(frames[first : first + BLOCK_FRAMES]) @ self._coefficients
-            blocks.append(buffer[: _prune(scores, scores.max(axis=1), first, np.log(min_post), buffer)].copy())
-        return np.vstack(blocks)
 
 
 def schedule(num_gauss: int, final_iterations: int) -> list[int]:

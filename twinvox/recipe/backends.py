@@ -53,7 +53,9 @@ class Backends:
         return Fitted(self.systems[name], *parts)
 
     def usable(self) -> list[str]:
-        return [name for name in self.systems if self._step.settings.model or not left_out(self._step.exp, "backend", name)]
+        return [
+            name for name in self.systems if self._step.settings.model or not left_out(self._step.exp, "backend", name)
+        ]
 
 
 def left_out(exp: Experiment, stage: str, name: str) -> str | None:

@@ -11,12 +11,12 @@ from twinvox.backend.groups import number
 from twinvox.embeddings import Labels, Trials
 from twinvox.evaluation.people import People, people_of
 from twinvox.io import ark
-from twinvox.io.trials import load_trials, write_scores
+from twinvox.io.datadir import model_members
 from twinvox.io.text import write_json
+from twinvox.io.trials import load_trials, write_scores
 from twinvox.recipe.data_folder import read_utterances
 from twinvox.recipe.experiment import Experiment, Output
 from twinvox.recipe.layout import STATE
-from twinvox.recipe.lists import model_members
 from twinvox.recipe.settings import condition_name
 from twinvox.recipe.shards import Cut
 
@@ -36,26 +36,39 @@ class Condition:
     people: People
 
 
-def evaluation_conditions(exp: Experiment, durations: Sequence[float]) -> list[Condition]:
-    trials = load_trials(exp / "data/trials")
+def evaluation_people(exp: Experiment, trials: Trials) -> People:
     members, tests = model_members(read_utterances(exp, "enroll")), {u.id: u for u in read_utterances(exp, "test")}
-    people = people_of(trials, members, tests)
+    return people_of(trials, members, tests)
+
+
+def evaluation_conditions(exp: Experiment, durations: Sequence[float]) -> list[Condition]:
+    people = evaluation_people(exp, trials := load_trials(exp / "data/trials"))
     return [Condition(condition_name(seconds), EVALUATION, trials, people) for seconds in durations]
 
 
-def held_out_conditions(exp: Experiment, labels: Labels, cuts: Sequence[Cut]) -> Iterator[tuple[Condition, Array, Array, Array]]:
-    """`best`'s development trials with the longest enrolments: each condition, its rows of both sides, and its scores."""
+def held_out_conditions(
+    exp: Experiment, labels: Labels, cuts: Sequence[Cut]
+) -> Iterator[tuple[Condition, Array, Array, Array]]:
+    """`best`'s development trials with the longest enrolments: each condition, both sides' rows, and scores."""
     parameters = ark.read_arrays(exp / "backend/best/final.ark")
     enrol, test, target = parameters["report.trials"][:, :3].T.astype(int)
-    persons, kind = parameters["report.persons"].astype(int), SAME_RECORDING if parameters["same_recording"] else HELD_OUT
+    persons, kind = (
+        parameters["report.persons"].astype(int),
+        SAME_RECORDING if parameters["same_recording"] else HELD_OUT,
+    )
     longest = labels.nominal[enrol] == labels.nominal[enrol].max()
     for seconds in np.unique(labels.nominal[test])[::-1]:
         if (kept := longest & (labels.nominal[test] == seconds)).any() and 0 < target[kept].mean() < 1:
             models, tests = np.unique(enrol[kept]), np.unique(test[kept])
-            ids = ([cuts[row].id for row in rows] for rows in (models, tests))
-            trials = Trials(*ids, number(enrol[kept]), number(test[kept]), target[kept] > 0)
+            model_ids, test_ids = ([cuts[row].id for row in rows] for rows in (models, tests))
+            trials = Trials(model_ids, test_ids, number(enrol[kept]), number(test[kept]), target[kept] > 0)
             people = People(persons[models], persons[tests], labels.sex[models])
-            yield Condition(condition_name(seconds), kind, trials, people), models, tests, parameters["report.trials"][kept, 3]
+            yield (
+                Condition(condition_name(seconds), kind, trials, people),
+                models,
+                tests,
+                parameters["report.trials"][kept, 3],
+            )
 
 
 def score_store(root: Path, system: str, condition: str) -> Path:

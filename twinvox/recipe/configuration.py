@@ -1,8 +1,8 @@
 """Turn a command line into settings: add the defaults, recall how the experiment was started, and check the whole."""
 
 import os
-import shutil
 import shlex
+import shutil
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,8 +48,14 @@ def _with_configs(given: Sequence[Given]) -> list[Given]:
 def _check(settings: Settings, root: Path) -> None:
     s, lists = settings, [flag(name) for name in EVALUATION if getattr(settings, name) is None]
     rules = [
-        (s.corpus and (s.train or s.local_train or s.model), "--corpus brings its own training lists: drop one or other"),
-        (s.corpus and (s.vectors or s.feats or s.vad), "--corpus is audio; --vectors, --feats and --vad need own lists"),
+        (
+            s.corpus and (s.train or s.local_train or s.model),
+            "--corpus brings its own training lists: drop one or other",
+        ),
+        (
+            s.corpus and (s.vectors or s.feats or s.vad),
+            "--corpus is audio; --vectors, --feats and --vad need own lists",
+        ),
         (s.corpus_dir and s.corpus != "libri", "--corpus-dir goes with --corpus libri"),
         (s.model and (s.train or s.local_train), "--model scores with a finished model: drop it or the training lists"),
         (len(lists) in (1, 2) or (s.model and lists), f"scoring also needs {' and '.join(lists)}"),
@@ -79,9 +85,13 @@ def resolve(words: Sequence[str], root: Path) -> tuple[Settings, list[Given]]:
     given = parse_words(words, os.getcwd())
     named = {item[0]: parse_value(item) for item in _with_configs(given)}
     own = named.keys() & (SOURCES | set(EVALUATION))
-    exp = named.get("exp") or root / "exp" / (named.get("corpus") or ("scoring" if "model" in own else "own" if own else "demo"))
+    exp = named.get("exp") or root / "exp" / (
+        named.get("corpus") or ("scoring" if "model" in own else "own" if own else "demo")
+    )
     if not named.keys() & SOURCES and (memory := exp / STATE / "options.json").is_file():
-        given = [(name, text, folder) for name, text, folder in read_json(memory) if name == "config" or name not in named] + given
+        given = [
+            (name, text, folder) for name, text, folder in read_json(memory) if name == "config" or name not in named
+        ] + given
         given = list(dict.fromkeys(given))
     chosen = _with_configs(given)
     if not {item[0] for item in chosen} & SOURCES:

@@ -1,15 +1,20 @@
-"""The shape that the built-in corpora share: whole recordings to train on, long enrolments, and 10 s tests."""
+"""The shape that the built-in corpora share: whole recordings to train on, long enrolments, and short tests."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
 
 from twinvox.io.datadir import Utterance, to_tables
 from twinvox.io.tables import write_tables
 from twinvox.io.text import write_lines
 from twinvox.io.trials import trial_lines
 from twinvox.recipe.experiment import Output
+from twinvox.recipe.settings import Settings
 
-ENROL_SECONDS, TEST_SECONDS = 150, 10
+ENROL_SECONDS = 150
+LIST_SETTINGS = ("exp", "corpus", "corpus_enrolments", "corpus_test_seconds")  # the lists name the experiment's path
 
 
 @dataclass(frozen=True)
@@ -24,25 +29,38 @@ class Session:
 
 
 def write_lists(
-    output: Output, train: Iterable[Session], local: Iterable[Session], evaluation: Sequence[Session], least_enrolment: float
+    output: Output,
+    settings: Settings,
+    train: Iterable[Session],
+    local: Iterable[Session],
+    evaluation: Sequence[Session],
+    least_enrolment: float,
 ) -> None:
     """Every model meets every test of the same sex from another recording."""
 
     def whole(s: Session) -> Utterance:
         return Utterance(s.id, s.speaker, s.id, s.id, f"wav/{s.id}.wav", str(output.folder), sex=s.sex, corpus=s.corpus)
 
+    enrolled, step = [s for s in evaluation if s.seconds >= least_enrolment], settings.corpus_test_seconds
     models = [
-        replace(whole(s), speaker=s.id, person=s.speaker, end=min(s.seconds, ENROL_SECONDS))
-        for s in evaluation
-        if s.seconds >= least_enrolment
+        replace(whole(s), id=s.id + f"-{index}" * bool(index), speaker=s.id, person=s.speaker, start=start, end=end)
+        for s in enrolled
+        for index, (start, end) in enumerate(
+            pairwise(np.linspace(0, min(s.seconds, ENROL_SECONDS), settings.corpus_enrolments + 1))
+        )
     ]
     tests = [
-        replace(whole(s), id=f"{s.id}-{index:03d}", start=TEST_SECONDS * index, end=TEST_SECONDS * (index + 1))
+        replace(whole(s), id=f"{s.id}-{index:03d}", start=step * index, end=step * (index + 1))
         for s in evaluation
-        for index in range(int(s.seconds // TEST_SECONDS))
+        for index in range(int(s.seconds // step))
     ]
     local_train = [replace(whole(s), speaker=s.id) for s in local]
-    for name, utterances in {"train": map(whole, train), "local_train": local_train, "enroll": models, "test": tests}.items():
+    for name, utterances in {
+        "train": map(whole, train),
+        "local_train": local_train,
+        "enroll": models,
+        "test": tests,
+    }.items():
         write_tables(output.work / name, to_tables(utterances))
-    pairs = ((m, t) for m in models for t in tests if m.sex == t.sex and m.recording != t.recording)
-    write_lines(output.work / "trials", trial_lines((m.speaker, t.id, m.person == t.speaker) for m, t in pairs))
+    pairs = ((m, t) for m in enrolled for t in tests if m.sex == t.sex and m.id != t.recording)
+    write_lines(output.work / "trials", trial_lines((m.id, t.id, m.speaker == t.speaker) for m, t in pairs))

@@ -62,7 +62,7 @@ def _imports(script: Path) -> list[Path]:
 
 
 def source_digest(scripts: Iterable[Path]) -> str:
-    """Of these files and the library modules that they import, less the machinery that only parses options and runs jobs."""
+    """Of these files and the modules that they import, less those that only parse options and run jobs."""
     machinery = {PACKAGE / "recipe" / f"{name}.py" for name in ("settings", "step", "experiment", "jobs")}
     seen, waiting = set(), list(scripts)
     while waiting:

@@ -28,7 +28,9 @@ class Experiment:
 
     def create(self) -> None:
         if not self.state.is_dir() and (taken := [name for name in RESERVED if os.path.lexists(self / name)]):
-            raise InputError(f"{self / taken[0]} is not the recipe's, and a run would write there. Choose another --exp.")
+            raise InputError(
+                f"{self / taken[0]} is not the recipe's, and a run would write there. Choose another --exp."
+            )
         (self.state / "records").mkdir(parents=True, exist_ok=True)
 
     def lock(self) -> int:
@@ -46,7 +48,9 @@ class Experiment:
                 return descriptor
             except BlockingIOError:
                 if time.monotonic() > deadline:
-                    raise InputError(f"another run is using {self.folder}. Wait for it, or choose another --exp.") from None
+                    raise InputError(
+                        f"another run is using {self.folder}. Wait for it, or choose another --exp."
+                    ) from None
                 time.sleep(0.1)
 
     def record_path(self, name: str) -> Path:
@@ -67,7 +71,7 @@ class Experiment:
             return False
 
     def digest(self, name: str) -> str | None:
-        """Of an output, or of one file of stage 0. None if it is missing, or if anything that it came from has changed."""
+        """Of an output, or of one file of stage 0. None if it is missing, or if a source of it has changed."""
         if name not in self._digests:
             if record := self.record(name):
                 sources_hold = all(self.digest(source) == digest for source, digest in record["inputs"].items())

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,8 @@ from twinvox.recipe.processes import stop_children, usable_cores
 from twinvox.recipe.settings import Settings
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# Otherwise glibc hands each block's arrays back to the system, and the next block faults their pages in again.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 LOG_LINES_SHOWN = 8
 Item = TypeVar("Item")
 
@@ -43,7 +46,7 @@ def balance(items: Sequence[Item], weights: Sequence[float], jobs: int) -> list[
     ends = np.cumsum(weights, dtype=float)
     job = ((ends - np.divide(weights, 2)) * jobs / max(ends[-1], 1e-9)).astype(int) if len(items) else np.zeros(0)
     bounds = [0, *(np.flatnonzero(np.diff(job)) + 1).tolist(), len(items)]
-    return [items[first:stop] for first, stop in zip(bounds, bounds[1:], strict=False) if stop > first]
+    return [items[first:stop] for first, stop in pairwise(bounds) if stop > first]
 
 
 @dataclass
@@ -112,7 +115,11 @@ def run_tasks(
         stems.append([Path(f"{stem}.{number}") for number in range(1, len(task.shards) + 1)])
         for shard_stem, (_, shard) in zip(stems[-1], task.shards, strict=True):
             write_json(Path(f"{shard_stem}.json"), shard)
-    sizes = {stem: size for task, own in zip(tasks, stems, strict=True) for stem, (size, _) in zip(own, task.shards, strict=True)}
+    sizes = {
+        stem: size
+        for task, own in zip(tasks, stems, strict=True)
+        for stem, (size, _) in zip(own, task.shards, strict=True)
+    }
 
     def unfinished() -> list[Path]:
         return [stem for stem in sizes if not Path(f"{stem}.done").exists()]
@@ -138,7 +145,9 @@ def _wait(command: list[str], root: Path, exp: Experiment, lock: int, sizes: dic
             return sizes[stem]
         return int(path.read_text()) if (path := Path(f"{stem}.progress")).exists() else 0
 
-    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
+    environment = (
+        os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | KEEP_FREED_MEMORY | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
+    )
     environment["TWINVOX_PYTHON"] = sys.executable
     runner = subprocess.Popen(
         command,

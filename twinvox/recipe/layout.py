@@ -6,7 +6,7 @@ from twinvox.recipe.settings import condition_name
 STATE = ".twinvox"  # records, unfinished work, the lock, and how the experiment was started
 RESERVED = (
     *("corpus", "data", "mfcc", "vad", "feats", "ubm", "ali", "extractor", "ivectors", "transforms", "backend"),
-    *("scores", "model", "figures", "tables", "log", "results.tsv", "timing.tsv", "report.html"),
+    *("scores", "model", "paper", "figures", "tables", "log", "results.tsv", "timing.tsv", "report.html"),
 )
 DEVELOPMENT_SECONDS = (5.0, 3.0)
 

@@ -51,11 +51,15 @@ def read_directories(settings: Settings, faults: Faults) -> dict[str, list[Utter
     directories = {}
     for name, path in given_paths(settings).items():
         if (settings.exp / "data").resolve() in path.resolve().parents:
-            raise InputError(f"{flag(name)} {path} is inside the experiment's data/, which a run rewrites. Copy it out.")
+            raise InputError(
+                f"{flag(name)} {path} is inside the experiment's data/, which a run rewrites. Copy it out."
+            )
         if name in DIRECTORIES:
             base = settings.folders.get(name, settings.exp)
             utterances = read_data_dir(path, faults, base, settings.content, settings.vad)
-            directories[name] = [u if u.channel is not None else replace(u, channel=settings.channel) for u in utterances]
+            directories[name] = [
+                u if u.channel is not None else replace(u, channel=settings.channel) for u in utterances
+            ]
             if settings.gender and name != "test" and (unknown := next((u for u in utterances if not u.sex), None)):
                 faults.append(f"{path}: --gender needs every speaker in spk2gender, and '{unknown.speaker}' is not.")
     return directories
@@ -63,15 +67,6 @@ def read_directories(settings: Settings, faults: Faults) -> dict[str, list[Utter
 
 def of_sex(utterances: Iterable[Utterance], sex: str | None) -> list[Utterance]:
     return [utterance for utterance in utterances if not sex or utterance.sex in (sex, "")]
-
-
-def model_members(enroll: Iterable[Utterance]) -> dict[str, list[Utterance]]:
-    """A trial's model is a speaker of the enrolment directory, or else one of its utterances."""
-    alone, speakers = {}, defaultdict(list)
-    for utterance in enroll:
-        alone[utterance.id] = [utterance]
-        speakers[utterance.speaker].append(utterance)
-    return alone | speakers
 
 
 def check_trials(paths: Mapping[str, Path], faults: Faults) -> Trials | None:

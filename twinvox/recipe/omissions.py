@@ -23,10 +23,14 @@ def _speech(exp: Experiment, group: str, unreadable: set[str]) -> Iterator[Row]:
     if group == "train":
         heard = {cut.side for cut in cuts if cut.key in feats}
         silent = (u.id for stretch in read_stretches(exp, group) if stretch.id not in heard for u in stretch.parts)
-        yield from (_row("training utterance", name, "no speech, or too little") for name in silent if name not in unreadable)
+        yield from (
+            _row("training utterance", name, "no speech, or too little") for name in silent if name not in unreadable
+        )
         if repeated := read_text_table(exp / f"vad/{TILES}/repeated_frames"):
             seconds = sum(map(int, repeated.values())) / FRAMES_PER_SECOND
-            yield _row("training audio", f"{seconds:.0f} s in {len(repeated)} cuts", "the same audio is in several calls")
+            yield _row(
+                "training audio", f"{seconds:.0f} s in {len(repeated)} cuts", "the same audio is in several calls"
+            )
         return
     for cut in cuts:
         if cut.key not in feats:
@@ -51,7 +55,9 @@ def omissions(exp: Experiment, backends: Backends, trained: bool, from_vectors: 
     if trained:
         rows += [_row("system", name, why) for name in backends.systems if (why := left_out(exp, "backend", name))]
         for name in backends.systems:
-            rows += [_row("dimensions", name, note) for note in read_json(exp / f"transforms/{name}/status.json")["notes"]]
+            rows += [
+                _row("dimensions", name, note) for note in read_json(exp / f"transforms/{name}/status.json")["notes"]
+            ]
         rows += _labels(exp) if "best" in backends.usable() else []
         unreadable += [] if from_vectors else read_json(exp / "mfcc/left_out.json")
     rows += [_row("training utterance", name, reason) for name, reason in unreadable]

@@ -1,4 +1,4 @@
-"""Every option of the recipe. Defaults come from conf/, then a corpus's preset, then --config, then the command line."""
+"""Every option of the recipe. Values come from conf/, a corpus's preset, --config and the command line, in turn."""
 
 import difflib
 import os
@@ -86,8 +86,12 @@ class Settings:
     config: Path | None = _option(Path, "file of --option=value lines; may be repeated", None)
 
     corpus: str | None = _option(_one_of("demo", "libri"), "demo (synthetic voices) or libri (real speech)", None)
-    corpus_dir: Path | None = _option(Path, "folder with LibriSpeech/ and speechocean762/; else they are downloaded", None)
+    corpus_dir: Path | None = _option(
+        Path, "folder with LibriSpeech/ and speechocean762/; else they are downloaded", None
+    )
     corpus_url: str = _option(str, "OpenSLR, or a mirror of it")
+    corpus_enrolments: int = _option(_whole(1, 8), "utterances that a built-in corpus divides each enrolment into")
+    corpus_test_seconds: int = _option(_whole(10, 30), "length of a built-in corpus's tests")
     train: Path | None = _option(Path, "data directory with speaker labels", None)
     local_train: Path | None = _option(Path, "data directory whose labels hold only inside a conversation", None)
     enroll: Path | None = _option(Path, "data directory; each speaker is a model", None)
@@ -127,7 +131,9 @@ class Settings:
     ivector_dim: int = _option(_whole(2, 1000), "rank of the total-variability matrix")
     ivector_iters: int = _option(_whole(1, 100), "EM iterations")
     ivector_cuts: int = _option(_whole(10, 10**8), "10 s cuts sampled to train it")
-    posterior_scale: float = _option(_real(0.01, 1), "how much best's extractor trusts a frame, as neighbours are alike")
+    posterior_scale: float = _option(
+        _real(0.01, 1), "how much best's extractor trusts a frame, as neighbours are alike"
+    )
 
     systems: tuple[str, ...] = _option(_several(_system), "the systems to train and score")
     lda_dim: int = _option(_whole(0, 4096), "dimensions after LDA; 0 for none")
@@ -191,7 +197,11 @@ def parse_words(words: Sequence[str], folder: str) -> list[Given]:
         name = option.removeprefix("--").replace("-", "_")
         if name not in OPTIONS or not option.startswith("--"):
             close = difflib.get_close_matches(name, OPTIONS, 1)
-            hint = f"Did you mean {flag(close[0])}?" if close else 'Quote a list, as in --test-durations "10 5"; see --help.'
+            hint = (
+                f"Did you mean {flag(close[0])}?"
+                if close
+                else 'Quote a list, as in --test-durations "10 5"; see --help.'
+            )
             raise InputError(f"unknown option '{option}'. {hint}")
         if not equals and (value := next(remaining, "--")).startswith("--"):
             raise InputError(f"{option} needs a value.")

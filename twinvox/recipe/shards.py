@@ -72,7 +72,9 @@ def merge(output: Output, shards: int) -> None:
         elif name.startswith("."):
             tables[file.with_name(name[1:])].append(file)
     for table, files in tables.items():
-        rows = sorted(line.partition(" ") for file in files for line in file.read_text(encoding="utf-8").split("\n") if line)
+        rows = sorted(
+            line.partition(" ") for file in files for line in file.read_text(encoding="utf-8").split("\n") if line
+        )
         folder = f"{output.folder}/" if table.suffix == ".scp" else ""
         table.write_text("".join(f"{key} {folder}{rest}\n" for key, _, rest in rows), "utf-8", "surrogateescape")
 

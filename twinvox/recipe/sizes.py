@@ -42,8 +42,8 @@ def check_enough_speech(frames: float, cuts: int, settings: Settings) -> None:
     if frames < LEAST_FRAMES_PER_GAUSSIAN * settings.num_gauss or cuts < LEAST_CUTS_PER_RANK * settings.ivector_dim:
         options = fitting_options(frames, cuts, settings.num_gauss, settings.ivector_dim)
         raise InputError(
-            f"about {frames / FRAMES_PER_SECOND / 60:.1f} minutes of training speech, in {cuts} cuts, is too little for "
-            f"{settings.num_gauss} Gaussians at rank {settings.ivector_dim}. "
+            f"about {frames / FRAMES_PER_SECOND / 60:.1f} minutes of training speech, in {cuts} cuts, is too little "
+            f"for {settings.num_gauss} Gaussians at rank {settings.ivector_dim}. "
             + (f"Add speech, or use {options}." if options else "Add speech: no model fits so little.")
         )
     if settings.ubm_frames < 20 * settings.num_gauss or settings.ivector_cuts < settings.ivector_dim:

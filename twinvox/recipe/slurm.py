@@ -28,6 +28,8 @@ def cancel_recorded(record: Path) -> None:
         cancel(job_id)
         while is_queued(job_id):
             if time.monotonic() > deadline:
-                raise InputError(f"Slurm job {job_id}, from an earlier run, will not end. Once it has, delete {record}.")
+                raise InputError(
+                    f"Slurm job {job_id}, from an earlier run, will not end. Once it has, delete {record}."
+                )
             time.sleep(0.5)
     record.unlink(missing_ok=True)

@@ -7,15 +7,15 @@ from twinvox.io import ark
 from twinvox.ivector.stats import Stats, batches
 from twinvox.ivector.total_variability import Extractor
 from twinvox.ivector.ubm import Ubm
-from twinvox.recipe.jobs import Job
+from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.settings import Settings
 from twinvox.recipe.shards import Table
 from twinvox.systems import find_system
 
 
-def stream_stats(job: Job, ubm: Ubm, utterances: Iterable[Sequence[Sequence[str]]]) -> Iterator[Stats]:
+def stream_stats(exp: Experiment, ubm: Ubm, utterances: Iterable[Sequence[Sequence[str]]]) -> Iterator[Stats]:
     """Each utterance is the keys of its parts. Rebuilding statistics from posteriors is cheaper than storing them."""
-    feats, posteriors = Table(job.exp / "feats", "feats"), Table(job.exp / "ali", "post")
+    feats, posteriors = Table(exp / "feats", "feats"), Table(exp / "ali", "post")
     return batches(ubm, (((feats[key], posteriors[key]) for key in keys) for keys in utterances))
 
 

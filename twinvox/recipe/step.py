@@ -85,7 +85,9 @@ class Step:
             write_text(self.exp / "timing.tsv", "".join(["stage\tseconds\n", *rows]))
 
 
-def run_step(stage: int, title: str, main: Callable[[Step], None], job: Callable[[Job], object] | None = None) -> NoReturn:
+def run_step(
+    stage: int, title: str, main: Callable[[Step], None], job: Callable[[Job], object] | None = None
+) -> NoReturn:
     """Run a step's `main`, or, when a job runner calls the same script with --job, one shard of its work."""
     script, words = Path(inspect.getfile(main)).resolve(), sys.argv[1:]
 

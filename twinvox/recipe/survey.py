@@ -51,7 +51,11 @@ class Survey:
         if source not in self._headers and not needs_a_program(source):
             try:
                 with open_sound(source) as sound:
-                    self._headers[source] = (sound.frames / sound.samplerate, sound.samplerate, sound.channels) if sound else (0, WIDE_RATE, 1)
+                    self._headers[source] = (
+                        (sound.frames / sound.samplerate, sound.samplerate, sound.channels)
+                        if sound
+                        else (0, WIDE_RATE, 1)
+                    )
             except (InputError, OSError) as error:
                 self._headers[source] = InputError(describe(error))
         if isinstance(header := self._headers.get(source), InputError):
@@ -65,10 +69,10 @@ class Survey:
 
     def check_channel(self, utterance: Utterance) -> None:
         source = _source(utterance)
-        if (header := self._header(source)) and header[2] > 1 and source not in self._mixed:
-            if utterance.channel is None or utterance.channel >= header[2]:
-                self._mixed.add(source)
-                Recording(source, seconds=SAMPLED_SECONDS).pick_channel(utterance.channel)
+        channels = header[2] if (header := self._header(source)) else 1
+        if channels > 1 and utterance.channel not in range(channels) and source not in self._mixed:
+            self._mixed.add(source)
+            Recording(source, seconds=SAMPLED_SECONDS).pick_channel(utterance.channel)
 
     def is_below(self, utterance: Utterance, rate: int) -> bool:
         header = self._header(_source(utterance))
@@ -124,9 +128,12 @@ def _choose_rate(survey: Survey, training: Sequence[Utterance], asked: int | Non
     return asked or (NARROW_RATE if share > NARROW_SHARE else WIDE_RATE)
 
 
-def check_audio(survey: Survey, directories: Mapping[str, Sequence[Utterance]], rate: int | None, faults: Faults) -> Verdict:
+def check_audio(
+    survey: Survey, directories: Mapping[str, Sequence[Utterance]], rate: int | None, faults: Faults
+) -> Verdict:
     """Training may lose a few utterances. Enrolment and test may not: each of their problems is a fault."""
-    usable, corrupt, narrow, found = {name: list[Utterance]() for name in directories}, [], [], []
+    usable, found = {name: list[Utterance]() for name in directories}, []
+    corrupt, narrow = list[tuple[str, str]](), list[tuple[str, str]]()
     for name, utterances in directories.items():
         for utterance in utterances:
             try:

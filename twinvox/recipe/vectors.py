@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.backend.development import nominal_seconds, short_ones
 from twinvox.backend.groups import number
 from twinvox.embeddings import UNLABELLED, Embeddings, Labels
 from twinvox.features.cuts import TILE_SECONDS
@@ -15,12 +16,10 @@ from twinvox.io.text import read_rows
 from twinvox.recipe.data_folder import read_stretches
 from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.layout import DEVELOPMENT_ENROLMENT, PIECES, TILES
-from twinvox.recipe.settings import Settings
 from twinvox.recipe.shards import Cut, Key, Table, read_cuts, read_text_table
 
 GIVEN = "given"  # stands for the extractor of --vectors
 PIECES_WITH_SUPERVECTORS = 3  # of each reference side
-SHORT_UP_TO = 1.5  # a ready vector is short if its utterance lasts up to this many times --short-duration
 
 
 @dataclass(frozen=True)
@@ -59,19 +58,18 @@ def training_cuts(exp: Experiment, extractor: str) -> list[TrainingCut]:
 
 
 def _given_cuts(exp: Experiment, short_duration: float) -> list[TrainingCut]:
-    sides, stretches = read_sides(exp), list(read_stretches(exp, "train"))
-    durations = np.array([u.seconds or np.inf for stretch in stretches for u in stretch.parts])
-    limit = SHORT_UP_TO * short_duration if np.any(durations > SHORT_UP_TO * short_duration) else 0
-    cuts = []
-    for stretch in stretches:
+    sides, cuts, durations = read_sides(exp), [], []
+    for stretch in read_stretches(exp, "train"):
+        may_overlap = len({u.recording for u in stretch.parts}) == 1 and all(u.end for u in stretch.parts)
         for place, u in enumerate(stretch.parts):
-            overlapping = u.end is not None and len({part.recording for part in stretch.parts}) == 1
-            first, stop = (round(100 * u.start), round(100 * (u.end or 0))) if overlapping else (place, place + 1)
-            seconds, side = u.seconds or np.inf, sides[stretch.id]
-            nominal = next((bound for bound in (3, 5, 10) if seconds < SHORT_UP_TO * bound - 0.5), np.inf)
-            cut = Cut(PIECES, u.id, stretch.id, first, stop)
-            cuts.append(TrainingCut(cut, "short" if seconds <= limit else "long", nominal, side["development"], side["reference"]))
-    return cuts
+            span = (round(100 * u.start), round(100 * (u.end or 0))) if may_overlap else (place, place + 1)
+            cuts.append(Cut(PIECES, u.id, stretch.id, *span))
+            durations.append(u.seconds or np.nan)
+    kinds = np.where(short_ones(np.array(durations), short_duration), "short", "long")
+    return [
+        TrainingCut(cut, kind, nominal, sides[cut.side]["development"], sides[cut.side]["reference"])
+        for cut, kind, nominal in zip(cuts, kinds, nominal_seconds(np.array(durations)), strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -107,7 +105,11 @@ def load_training(exp: Experiment, extractor: str, short_duration: float) -> tup
         chosen = _given_cuts(exp, short_duration)
     else:
         present = Table(exp / f"ivectors/{extractor}", "ivector")
-        chosen = [c for c in training_cuts(exp, extractor) if c.cut.key in present and (c.kind != "short" or c.nominal == short_duration)]
+        chosen = [
+            c
+            for c in training_cuts(exp, extractor)
+            if c.cut.key in present and (c.kind != "short" or c.nominal == short_duration)
+        ]
     sides, cuts = read_sides(exp), [c.cut for c in chosen]
     side_numbers = {name: place for place, name in enumerate(sides)}
     side = np.array([side_numbers[cut.side] for cut in cuts])
@@ -115,7 +117,9 @@ def load_training(exp: Experiment, extractor: str, short_duration: float) -> tup
     def of_side(name: str) -> Array:
         return np.array([labels[name] for labels in sides.values()])
 
-    speaker, local = (np.where(names == "", UNLABELLED, number(names))[side] for names in map(of_side, ("speaker", "local")))
+    speaker, local = (
+        np.where(names == "", UNLABELLED, number(names))[side] for names in map(of_side, ("speaker", "local"))
+    )
     labels = Labels(
         speaker=speaker,
         local=local,
@@ -123,10 +127,9 @@ def load_training(exp: Experiment, extractor: str, short_duration: float) -> tup
         side=side,
         **{name: of_side(name)[side] for name in ("fold", "sex", "corpus", "agent")},
         **{name: np.array([getattr(cut, name) for cut in cuts]) for name in ("first", "stop")},
-        **{name: np.array([getattr(c, name) for c in chosen]) for name in ("kind", "nominal", "development", "reference")},
+        **{
+            name: np.array([getattr(c, name) for c in chosen])
+            for name in ("kind", "nominal", "development", "reference")
+        },
     )
     return load_embeddings(exp, extractor, [cut.key for cut in cuts]), labels, cuts
-
-
-def extractor_for(wanted: str, settings: Settings) -> str:
-    return GIVEN if settings.vectors else wanted

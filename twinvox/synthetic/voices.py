@@ -35,7 +35,9 @@ class Voice:
         rng, female = np.random.default_rng([0, seed]), seed % 2
         tract = (1.14 if female else 1.0) * np.exp(rng.normal(0, 0.03))
         pitch = (205 if female else 115) * np.exp(rng.normal(0, 0.1))
-        return Voice("mf"[female], pitch, VOWELS * tract * np.exp(rng.normal(0, 0.04, VOWELS.shape)), rng.uniform(4000, 5500))
+        return Voice(
+            "mf"[female], pitch, VOWELS * tract * np.exp(rng.normal(0, 0.04, VOWELS.shape)), rng.uniform(4000, 5500)
+        )
 
     def _syllable(self, rate: int, rng: np.random.Generator) -> Array:
         length = 64 * round(rng.uniform(0.12, 0.24) * rate / 64)

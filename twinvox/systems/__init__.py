@@ -107,4 +107,6 @@ def find_system(name: str) -> System:
     scorer = name.replace("-", "_")
     if scorer.isidentifier() and scorer[0] != "_" and Path(__file__).with_name(f"{scorer}.py").is_file():
         return System(scorer)
-    raise InputError(f"there is no system '{name}'. Choose from {', '.join(BUILT_IN)}, or add twinvox/systems/{scorer}.py.")
+    raise InputError(
+        f"there is no system '{name}'. Choose from {', '.join(BUILT_IN)}, or add twinvox/systems/{scorer}.py."
+    )

@@ -1,6 +1,6 @@
 """How `best` scores, given its parameters."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -45,44 +45,67 @@ def pool(side: Embeddings) -> Embeddings:
     return Embeddings(vectors, np.bincount(groups, side.seconds), supervectors)
 
 
-def directions(parameters: Parameters, vectors: Array) -> Array:
-    return length_norm(vectors - parameters["mean"])
+class VectorScorer:
+    """Shrunk PLDA on centred unit vectors."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._mean, self._plda, self._snorm = parameters["mean"], restored(Plda, parameters), parameters["snorm"]
+        self._cohort = self._evidence(parameters["cohort"])
+
+    def directions(self, vectors: Array) -> Array:
+        return length_norm(vectors - self._mean)
+
+    def _evidence(self, vectors: Array) -> Evidence:
+        return self._plda.evidence(self.directions(vectors), np.zeros(len(vectors), int), np.arange(len(vectors)))
+
+    def __call__(self, enrol: Embeddings, test: Embeddings) -> Array:
+        score, cohort = self._plda.score, self._cohort
+        models, tests = self._evidence(enrol.vectors), self._evidence(test.vectors)
+        if not self._snorm:
+            return score(models, tests) / score(cohort, cohort).std()
+        return snorm(score(models, tests), score(models, cohort), score(tests, cohort))
 
 
-def vector_scores(parameters: Parameters, enrol: Embeddings, test: Embeddings) -> Array:
-    plda = restored(Plda, parameters)
+class SupervectorScorer:
+    """Cosines after NAP."""
 
-    def evidence(vectors: Array) -> Evidence:
-        return plda.evidence(directions(parameters, vectors), np.zeros(len(vectors), int), np.arange(len(vectors)))
+    def __init__(self, parameters: Parameters) -> None:
+        self._nuisance, self._snorm, cohort = (
+            parameters["nuisance"],
+            parameters["snorm"],
+            restored(Projected, parameters),
+        )
+        self._cohort = replace(cohort, vectors=np.asarray(cohort.vectors, np.float32))
 
-    models, tests, cohort = map(evidence, (enrol.vectors, test.vectors, parameters["cohort"]))
-    scores = plda.score(models, tests)
-    if not parameters["snorm"]:
-        return scores / plda.score(cohort, cohort).std()
-    return snorm(scores, plda.score(models, cohort), plda.score(tests, cohort))
+    def _projected(self, side: Embeddings, rows: Array) -> Projected:
+        assert side.supervectors is not None
+        return Projected.of(side.supervectors[rows], self._nuisance)
+
+    def __call__(self, enrol: Embeddings, test: Embeddings) -> Array:
+        models, cohort = self._projected(enrol, np.arange(len(enrol))), self._cohort
+        scores, test_cohort = np.empty((len(enrol), len(test))), np.empty((len(test), len(cohort.lengths)))
+        for rows in np.array_split(np.arange(len(test)), -(-len(test) // SUPERVECTORS_AT_ONCE)):
+            tests = self._projected(test, rows)
+            scores[:, rows], test_cohort[rows] = models.cosines(tests), tests.cosines(cohort)
+        if not self._snorm:
+            return scores / cohort.cosines(cohort)[np.triu_indices(len(cohort.lengths), 1)].std()
+        return snorm(scores, models.cosines(cohort), test_cohort)
 
 
-def supervector_scores(parameters: Parameters, enrol: Embeddings, test: Embeddings) -> Array:
-    assert enrol.supervectors is not None
-    assert test.supervectors is not None
-    # Stored as bytes; converted at first use, and kept.
-    parameters["projected.vectors"] = parameters["projected.vectors"].astype(np.float32, copy=False)
-    cohort = restored(Projected, parameters)
-    models = Projected.of(enrol.supervectors[np.arange(len(enrol))], parameters["nuisance"])
-    scores, test_cohort = np.empty((len(enrol), len(test))), np.empty((len(test), len(cohort.lengths)))
-    for first in range(0, len(test), SUPERVECTORS_AT_ONCE):
-        rows = np.arange(first, min(first + SUPERVECTORS_AT_ONCE, len(test)))
-        tests = Projected.of(test.supervectors[rows], parameters["nuisance"])
-        scores[:, rows], test_cohort[rows] = models.cosines(tests), tests.cosines(cohort)
-    if not parameters["snorm"]:
-        return scores / cohort.cosines(cohort)[np.triu_indices(len(cohort.lengths), 1)].std()
-    return snorm(scores, models.cosines(cohort), test_cohort)
+class Scorer:
+    """Log likelihood ratios: the calibrated sum of the two. Ready embeddings have no supervectors."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self.of_vectors, self._calibration = VectorScorer(parameters), restored(Calibration, parameters)
+        self._of_supervectors = SupervectorScorer(parameters) if "nuisance" in parameters else None
+
+    def __call__(self, enrol: Embeddings, test: Embeddings) -> Array:
+        enrol = pool(enrol)
+        scores = self.of_vectors(enrol, test)
+        if self._of_supervectors:
+            scores += self._of_supervectors(enrol, test)
+        return self._calibration(scores, enrol.seconds[:, None], test.seconds[None])
 
 
 def score(parameters: Parameters, enrol: Embeddings, test: Embeddings) -> Array:
-    """Log likelihood ratios."""
-    enrol = pool(enrol)
-    scores = vector_scores(parameters, enrol, test)
-    if "nuisance" in parameters:
-        scores += supervector_scores(parameters, enrol, test)
-    return restored(Calibration, parameters)(scores, enrol.seconds[:, None], test.seconds[None])
+    return Scorer(parameters)(enrol, test)

@@ -19,7 +19,7 @@ from twinvox.errors import UnsupportedError
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.rates import duration_cells, measure_rates
 from twinvox.systems import Options, Parameters
-from twinvox.systems.best.scoring import stored, supervector_scores, vector_scores
+from twinvox.systems.best.scoring import SupervectorScorer, VectorScorer, stored
 
 SHRINKAGES = ((0.5, 0.9), (1.0, 1.0), (0.3, 0.6), (0.1, 0.3), (0.02, 0.05))  # within, between; the first is the prior
 NO_SHRINKAGE = (1e-4, 1e-4)
@@ -49,7 +49,9 @@ class Trainer:
         )
         worst = np.argsort(agreement)[: np.sum(agreement < suspects.SUSPECT_BELOW)]
         self.suspects = np.column_stack([sides[worst], agreement[worst]])
-        self.persons = self._link(rows) if UNLABELLED in labels.speaker and "linking" not in self.without else self.speakers
+        self.persons = (
+            self._link(rows) if UNLABELLED in labels.speaker and "linking" not in self.without else self.speakers
+        )
         # A customer who is linked to an agent is that agent, in a call whose channels were swapped.
         self.agent = np.isin(self.persons, self.persons[labels.agent])
         rows = rows[~np.isin(labels.side[rows], sides[worst[: len(sides) // 10]])]
@@ -60,7 +62,9 @@ class Trainer:
 
     def _link(self, rows: Array) -> Array:
         vectors, labels = length_norm(self.embeddings.vectors[rows] - self.mean), self.labels
-        linked = linking.link(vectors, self.speakers[rows], labels.conversation[rows], labels.speaker[rows] != UNLABELLED)
+        linked = linking.link(
+            vectors, self.speakers[rows], labels.conversation[rows], labels.speaker[rows] != UNLABELLED
+        )
         person_of = np.arange(self.speakers.max() + 1) + linked.max() + 1
         person_of[self.speakers[rows]] = linked
         return number(person_of)[self.speakers]
@@ -80,7 +84,9 @@ class Trainer:
         if (key := (fold, choice.local_weight)) not in self._scatters:
             rows = self._outside(self.rows, fold)
             weights = np.where(self.labels.speaker[rows] == UNLABELLED, choice.local_weight, 1.0)
-            self._scatters[key] = Scatter.of(length_norm(self.embeddings.vectors[rows] - self.mean), self.persons[rows], weights)
+            self._scatters[key] = Scatter.of(
+                length_norm(self.embeddings.vectors[rows] - self.mean), self.persons[rows], weights
+            )
         return stored(self._scatters[key].plda(*choice.shrinkage)) | {
             "mean": self.mean,
             "cohort": self.embeddings.vectors[self._cohort(fold)],
@@ -121,16 +127,18 @@ class Trainer:
 
 
 def _held_out(
-    folds: Sequence[Fold], embeddings: Embeddings, score: Callable[[int, Embeddings, Embeddings], Array]
+    folds: Sequence[Fold], embeddings: Embeddings, scorer_without: Callable[[int], VectorScorer | SupervectorScorer]
 ) -> Array:
-    return np.concatenate([score(f.number, embeddings.take(f.enrol), embeddings.take(f.test))[f.allowed] for f in folds])
+    return np.concatenate(
+        [scorer_without(f.number)(embeddings.take(f.enrol), embeddings.take(f.test))[f.allowed] for f in folds]
+    )
 
 
 def _choose(trainer: Trainer, folds: Sequence[Fold], target: Array, cells: Array) -> tuple[Choice, Array]:
     """The shrinkage, then the weight of local labels, and the winner's development scores."""
 
     def trial(choice: Choice) -> tuple[float, Choice, Array]:
-        scores = _held_out(folds, trainer.embeddings, lambda k, e, t: vector_scores(trainer.vector_scorer(k, choice), e, t))
+        scores = _held_out(folds, trainer.embeddings, lambda fold: VectorScorer(trainer.vector_scorer(fold, choice)))
         groups = [rows for cell in np.unique(cells) if 0 < target[rows := cells == cell].mean() < 1] or [cells >= 0]
         return float(np.mean([Roc(scores[rows], target[rows]).min_cllr for rows in groups])), choice, scores
 
@@ -161,7 +169,9 @@ def fit(training: Training, options: Options) -> Parameters:
     choice, scores = _choose(trainer, folds, target, cells)
     parameters = trainer.vector_scorer(ALL_FOLDS, choice)
     if training.embeddings.supervectors is not None and "supervector" not in options.without:
-        scores += _held_out(folds, training.embeddings, lambda k, e, t: supervector_scores(trainer.supervector_scorer(k), e, t))
+        scores += _held_out(
+            folds, training.embeddings, lambda fold: SupervectorScorer(trainer.supervector_scorer(fold))
+        )
         parameters |= trainer.supervector_scorer(ALL_FOLDS)
         parameters["projected.vectors"] = parameters["projected.vectors"].astype(np.int8)
 

@@ -1,0 +1,189 @@
+#!/bin/sh
+"""exec" "$(dirname "$0")/../utils/python" "$0" "$@"
+
+The experiments of the twin paper (Ma et al., Interspeech 2016), on the i-vectors of a finished run.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from twinvox.backend.transforms import apply_transforms, length_norm
+from twinvox.errors import InputError, UnsupportedError
+from twinvox.evaluation import plots
+from twinvox.evaluation.report import Section
+from twinvox.evaluation.summary import Estimate, mean_over_speakers
+from twinvox.io.tsv import write_tsv
+from twinvox.recipe.evaluator import Evaluator
+from twinvox.recipe.settings import condition_name
+from twinvox.recipe.step import Step, run_step
+from twinvox.recipe.vectors import load_training
+from twinvox.studies import durations
+from twinvox.studies.claims import Claim, run_study
+from twinvox.systems import BUILT_IN
+
+WHOLE, MATCH_NEEDED = float("inf"), 0.75
+PUBLISHED = {  # Table 1, EER % by training cuts, for tests of 10, 5 and 3 s
+    "standard": {
+        3: (12.21, 15.48, 20.35),
+        5: (11.05, 13.95, 18.60),
+        10: (8.14, 13.15, 17.27),
+        15: (6.93, 12.21, 16.86),
+        20: (6.40, 13.37, 17.55),
+        30: (5.81, 12.21, 18.02),
+        WHOLE: (6.40, 12.89, 18.60),
+    },
+    "twin": {
+        3: (9.78, 13.37, 18.02),
+        5: (8.52, 12.79, 16.28),
+        10: (6.98, 11.80, 15.70),
+        15: (6.85, 11.86, 16.28),
+        20: (6.98, 12.79, 16.77),
+        30: (6.51, 12.21, 17.82),
+        WHOLE: (6.40, 12.89, 18.60),
+    },
+}
+Cell = tuple[str, float]  # a model, and the duration of its training cuts
+Table = dict[float, dict[Cell, Estimate]]  # by test duration
+
+
+def duration_analysis(step: Step, extractor: str, tables: Path) -> tuple[list[Claim], list[Section]]:
+    twin, options = BUILT_IN["twin"], step.settings.backend_options()
+    try:
+        training = twin.view(*load_training(step.exp, extractor, step.settings.short_duration)[:2])
+        options = replace(options, transforms=replace(options.transforms, radial=False, length_norm=False))
+        vectors = apply_transforms(twin.fit_transforms(training, options), training.embeddings.vectors)
+    except UnsupportedError as error:
+        raise InputError(f"the twin model cannot be trained: {error}.") from None
+    lengths, short, speakers = np.linalg.norm(vectors, axis=1), training.labels.kind == "short", training.classes
+    both, control = durations.memberships(length_norm(vectors)), durations.memberships(length_norm(vectors[~short]))
+    matched, everything = durations.matches(both, short), np.ones(len(short), bool)
+    control_terms = np.zeros(len(short))
+    control_terms[~short] = durations.partition_terms(control)
+    figures = {
+        "length of long vectors": mean_over_speakers(lengths, speakers, ~short),
+        "length of short vectors": mean_over_speakers(lengths, speakers, short),
+        "partition coefficient": mean_over_speakers(durations.partition_terms(both), speakers, everything),
+        "the same on long vectors alone": mean_over_speakers(control_terms, speakers, ~short),
+        "share in the component of their kind": Estimate.mean(
+            [mean_over_speakers(matched, speakers, kind) for kind in (short, ~short)]
+        ),
+    }
+    write_tsv(tables / "durations.tsv", [{"figure": name} | value.columns("value") for name, value in figures.items()])
+    long_length, short_length, coefficient, control_coefficient, share = figures.values()
+    gap = short_length - long_length if short_length.value > long_length.value else long_length - short_length
+    claims = [
+        Claim("Long and short i-vectors differ in length", "Figure 1", gap, "apart"),
+        Claim(
+            "The partition coefficient shows more clustering than long vectors alone do",
+            "0.837, with no control",
+            coefficient - control_coefficient,
+            "above the control",
+        ),
+        Claim(
+            "Its two clusters are the long and the short vectors",
+            "assumed",
+            share - Estimate(MATCH_NEEDED, np.full(1, MATCH_NEEDED)),
+            f"beyond a {MATCH_NEEDED} match",
+        ),
+    ]
+    figure, (panel,) = plots.panels(1, width=5.5)
+    for kind, name, colour in (
+        (~short, "long", plots.COLOURS[0]),
+        (short, condition_name(step.settings.short_duration), plots.COLOURS[3]),
+    ):
+        panel.hist(lengths[kind], 50, range=(lengths.min(), lengths.max()), alpha=0.55, color=colour, label=name)
+    panel.set(xlabel="length after LDA, WCCN and whitening", ylabel="training vectors")
+    panel.legend()
+    rows = [{"figure": name, "value": str(value)} for name, value in figures.items()]
+    return claims, [Section("Figure 1 and the partition coefficient", [], figure, rows, "lengths")]
+
+
+def table_one(step: Step, extractor: str) -> Table:
+    settings, evaluator = step.settings, Evaluator(step, extractor)
+    table: Table = {seconds: {} for seconds in settings.test_durations}
+    for cuts in sorted({settings.short_duration, *(() if settings.vectors else settings.extra_durations), WHOLE}):
+        data = load_training(step.exp, extractor, min(cuts, settings.short_duration) if cuts == WHOLE else cuts)[:2]
+        # The twin's last row is standard PLDA: giving both branches the same vectors would count them twice.
+        for model, name in (("standard", "plda-short"), ("twin", "twin")):
+            with suppress(UnsupportedError):
+                system = BUILT_IN["plda" if cuts == WHOLE else name]
+                fitted = system.fit(system.view(*data), settings.backend_options())
+                for seconds, cells in table.items():
+                    cells[model, cuts] = evaluator.eer(fitted, seconds)
+    return table
+
+
+def table_claims(table: Table) -> Iterator[Claim]:
+    for column, seconds in ((1, 5.0), (2, 3.0)):
+        ours = table.get(seconds, {})
+        theirs = {(model, cuts): eers[column] for model, rows in PUBLISHED.items() for cuts, eers in rows.items()}
+        best = min((cell for cell in ours if cell[0] == "standard"), key=lambda cell: ours[cell].value, default=("", 0))
+        comparisons: list[tuple[str, Cell, Cell, Cell]] = [  # the winner, our loser and the paper's loser
+            (
+                "Standard PLDA is better trained on 15 s cuts than on whole utterances",
+                ("standard", 15),
+                ("standard", WHOLE),
+                ("standard", WHOLE),
+            ),
+            ("The twin beats PLDA trained on whole utterances", ("twin", 10), ("standard", WHOLE), ("standard", WHOLE)),
+            ("The twin beats the best standard PLDA", ("twin", 10), best, ("standard", 15)),
+            (
+                "The twin beats standard PLDA trained on the same 10 s cuts",
+                ("twin", 10),
+                ("standard", 10),
+                ("standard", 10),
+            ),
+            ("The twin is better trained on 10 s cuts than on 3 s cuts", ("twin", 10), ("twin", 3), ("twin", 3)),
+        ]
+        for text, winner, loser, their_loser in comparisons:
+            if winner in ours and loser in ours:
+                gain, their_gain = ours[loser] - ours[winner], theirs[their_loser] - theirs[winner]
+                published = f"{their_gain:.2f} points, {their_gain / theirs[their_loser]:.1%}"
+                yield Claim(
+                    f"{text}, at {seconds:g} s",
+                    published,
+                    gain,
+                    f"points, {gain.value / max(ours[loser].value, 1e-9):.1%}",
+                )
+
+
+def study(step: Step, extractor: str, tables: Path) -> tuple[list[Claim], list[Section]]:
+    claims, sections = duration_analysis(step, extractor, tables)
+    table = table_one(step, extractor)
+    cells = [
+        (condition_name(seconds), model, condition_name(cuts), eer)
+        for seconds, own in table.items()
+        for (model, cuts), eer in own.items()
+    ]
+    rows = [
+        {"condition": test, "model": model, "training_cuts": cuts} | eer.columns("eer")
+        for test, model, cuts, eer in cells
+    ]
+    write_tsv(tables / "table1.tsv", rows)
+    order, (figure, axes) = plots.distinct(rows, "training_cuts"), plots.panels(len(table))
+    for panel, test in zip(axes, plots.distinct(rows, "condition"), strict=True):
+        plots.eer_lines(panel, [row for row in rows if row["condition"] == test], "training_cuts", "model", order)
+        panel.set(title=f"{test} tests", xlabel="PLDA's training cuts")
+    shown = [
+        {"training cuts": name}
+        | {
+            f"{model} {test}": f"{eer.value:.2f}"
+            for test, model, cuts, eer in sorted(cells, key=lambda cell: cell[1])
+            if cuts == name
+        }
+        for name in order
+    ]
+    note = "EER in %. The best standard model is picked on these same trials, as in the paper, which favours it."
+    return [*claims, *table_claims(table)], [Section("Table 1", [note], figure, shown, "table1"), *sections]
+
+
+def main(step: Step) -> None:
+    run_study(step, "Twin-model PLDA: the paper's claims", study)
+
+
+if __name__ == "__main__":
+    run_step(10, "the twin paper's experiments", main)

@@ -1,0 +1,5 @@
+"""python -m twinvox"""
+
+from twinvox.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""What the papers' experiments and the benchmarks in local/ share."""

@@ -1,0 +1,78 @@
+#!/bin/sh
+"""exec" "$(dirname "$0")/../utils/python" "$0" "$@"
+
+Write the start of each utterance as a WAV file, in a data directory, for your own extractor to embed.
+
+The cuts keep their ids, so the same trials serve. With --training, the whole utterances are written too and the
+cuts get new ids: --vectors then tells long from short by utt2dur, which the twin model needs.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from twinvox.errors import Faults, InputError, run_command
+from twinvox.features.cuts import start_of
+from twinvox.features.frontend import AudioSignal
+from twinvox.importing.tool import default_front_end, tool_parser
+from twinvox.io.audio import BLOCK_SAMPLES, write_wav
+from twinvox.io.datadir import Utterance, read_data_dir, to_tables
+from twinvox.io.speech import SignalReader
+from twinvox.io.tables import write_tables
+from twinvox.io.text import new_folder
+from twinvox.progress import progress_bar
+
+
+def main() -> None:
+    parser = tool_parser(__doc__, dir="a data directory", out="a new folder")
+    parser.add_argument("--duration", type=float, required=True, help="seconds")
+    parser.add_argument("--cut-by", choices=["speech", "clock"], default="speech")
+    parser.add_argument("--sample-rate", type=int, choices=[8000, 16000], default=16000)
+    parser.add_argument("--training", action="store_true")
+    options, faults, cuts = parser.parse_args(), Faults(), list[Utterance]()
+    if not 1 <= options.duration <= 3600:
+        raise InputError("--duration must be from 1 to 3600 seconds.")
+    utterances = read_data_dir(options.dir, faults, Path.cwd())
+    faults.raise_any()
+    front_end = default_front_end(Path(__file__).resolve().parents[1], options.sample_rate)
+    reader = SignalReader(front_end.mfcc)
+    with new_folder(options.out) as folder, progress_bar("cutting", len(utterances)) as bar:
+        (folder / "wav").mkdir()
+        for utterance in sorted(utterances, key=lambda u: u.entry):
+            read, length = part = reader.part(utterance)
+            signal = AudioSignal(front_end.mfcc, [part])
+            clock = front_end.speech(*signal.analyse(0, signal.frames)) if options.cut_by == "speech" else np.zeros(0)
+            clock = clock if clock.any() else np.ones(signal.frames, bool)
+            span = front_end.mfcc.sample_span(*start_of(clock, options.duration, (0, signal.frames)))
+            wanted = {
+                utterance.id: (span.start, min(span.stop, length), min(options.duration, length / options.sample_rate))
+            }
+            if options.training:
+                short = (
+                    {f"{utterance.id}-{options.duration:g}s": wanted[utterance.id]}
+                    if span.stop - span.start < 2 * length / 3
+                    else {}
+                )
+                wanted = {utterance.id: (0, length, length / options.sample_rate)} | short
+            for name, (first, stop, seconds) in wanted.items():
+                file = f"wav/{len(cuts):07d}.wav"  # ids need not be safe as file names
+                blocks = (
+                    read(slice(start, min(start + BLOCK_SAMPLES, stop))) for start in range(first, stop, BLOCK_SAMPLES)
+                )
+                write_wav(folder / file, blocks, options.sample_rate)
+                path = str(options.out.absolute() / file)
+                cuts.append(
+                    replace(
+                        utterance, id=name, recording=name, entry=path, channel=None, start=0, end=None, seconds=seconds
+                    )
+                )
+            bar.update()
+        write_tables(folder, to_tables(cuts))
+    print(
+        f"wrote {len(cuts)} files; embed those in {options.out}/wav.scp, and save an scp or an .npz beside it"
+    )
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,71 @@
+#!/bin/sh
+"""exec" "$(dirname "$0")/../utils/python" "$0" "$@"
+
+Make train, enroll, test and trials from a folder of SPEAKER/.../FILE.
+
+Where speakers have several subfolders, each is taken for one recording session; otherwise each file is.
+A spk2gender file in the folder is used.
+"""
+
+from collections import Counter
+from pathlib import Path
+
+from twinvox.errors import Faults, InputError, run_command
+from twinvox.features.bandwidth import WIDE_RATE
+from twinvox.importing.files import Heard, Ids, Skipped, drop_copies, find_audio, for_each, listen
+from twinvox.importing.split import add_split_options, report_split, write_split
+from twinvox.importing.tool import tool_parser
+from twinvox.io.audio import Recording
+from twinvox.io.datadir import SEXES, Utterance, parse_channel
+from twinvox.io.tables import read_table
+from twinvox.io.text import new_folder
+
+
+def main() -> None:
+    parser = tool_parser(__doc__, audio="a folder with one subfolder a speaker", out="a new folder")
+    parser.add_argument("--channel", type=parse_channel, help="A or B, for files whose channels differ")
+    add_split_options(parser)
+    options, skipped, faults = parser.parse_args(), Skipped(), Faults()
+    root = options.audio.absolute()
+
+    def hear(path: Path) -> Heard:
+        recording = Recording(path, WIDE_RATE)
+        recording.pick_channel(options.channel)
+        return listen(recording)
+
+    with new_folder(options.out) as folder:
+        paths = find_audio(root, skipped)
+        sexes = read_table(root / "spk2gender", faults) if (root / "spk2gender").is_file() else {}
+        faults += [
+            f"{root}/spk2gender: write m or f for '{name}'." for name, sex in sexes.items() if sex.lower() not in SEXES
+        ]
+        faults.raise_any()
+        skipped[:] = [item for item in skipped if item[1] != root / "spk2gender"]
+        skipped += [("in no speaker's folder", path, "") for path in paths if path.parent == root]
+        heard = drop_copies(for_each([path for path in paths if path.parent != root], hear, skipped).items(), skipped)
+        parts = {path: path.relative_to(root).with_suffix("").parts for path in heard}
+        if len({own[0] for own in parts.values()}) < 2:
+            raise InputError(f"{root} has readable audio for fewer than two speakers. Lay it out as SPEAKER/.../FILE.")
+        subfolders = Counter(speaker for speaker, _ in {own[:2] for own in parts.values() if len(own) > 2})
+        sessions = max(subfolders.values(), default=0) > 1
+        speakers, names, conversations, utterances = Ids(), Ids(), Ids(), []
+        for path, own in parts.items():
+            speaker, name = speakers(own[0]), names("-".join(own), path)
+            conversation = conversations("-".join(own[:2]), own[0]) if sessions else name
+            channel, sex = (
+                options.channel if heard[path].channels_differ else None,
+                SEXES.get(sexes.get(speaker, "").lower(), ""),
+            )
+            utterances.append(
+                Utterance(
+                    name, speaker, name, conversation, str(path), "", channel, seconds=heard[path].seconds, sex=sex
+                )
+            )
+        sets = write_split(folder, utterances, options.eval_share, options.seed)
+        skipped.write(folder)
+    narrow = any(sound.narrow for sound in heard.values())
+    print(*skipped.summary(), *report_split(Path(__file__).resolve().parents[1], options.out, sets, narrow), sep="\n")
+
+
+if __name__ == "__main__":
+    run_command(main)
