@@ -69,9 +69,7 @@ def main() -> None:
                 )
             bar.update()
         write_tables(folder, to_tables(cuts))
-    print(
-        f"wrote {len(cuts)} files; embed those in {options.out}/wav.scp, and save an scp or an .npz beside it"
-    )
+    print(f"wrote {len(cuts)} files; embed those in {options.out}/wav.scp, and save an scp or an .npz beside it")
 
 
 if __name__ == "__main__":

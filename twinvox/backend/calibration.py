@@ -61,7 +61,9 @@ class Calibration:
 
     def _terms(self, enrol_seconds: Array, test_seconds: Array) -> list[Array]:
         least, typical, greatest = self.shortness
-        e, t = (np.clip(np.nan_to_num(_shortness(s), nan=typical), least, greatest) for s in (enrol_seconds, test_seconds))
+        e, t = (
+            np.clip(np.nan_to_num(_shortness(s), nan=typical), least, greatest) for s in (enrol_seconds, test_seconds)
+        )
         u, v = np.minimum(e, t) - typical, np.maximum(e, t) - typical
         return [np.ones_like(u), u, v, u * v]
 
@@ -77,7 +79,9 @@ class Calibration:
         known = _shortness(np.concatenate([enrol_seconds[rows], test_seconds[rows]]))
         known = known[~np.isnan(known)]
         shortness = np.quantile(known, [0.01, 0.5, 0.99]) if len(known) else np.zeros(3)
-        terms = np.column_stack(Calibration(np.zeros(0), shortness, np.zeros(0))._terms(enrol_seconds[rows], test_seconds[rows]))
+        terms = np.column_stack(
+            Calibration(np.zeros(0), shortness, np.zeros(0))._terms(enrol_seconds[rows], test_seconds[rows])
+        )
         centre, spread = scores[rows].mean(), max(scores[rows].std(), 1e-12)
         features = np.hstack([terms, terms * ((scores[rows] - centre) / spread)[:, None]])
         ridge, weights, fits = RIDGE * np.tile([0.01, 1, 1, 1], 2), np.zeros(8), []

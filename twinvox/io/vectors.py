@@ -45,9 +45,7 @@ def _from_npz(utterances: Sequence[Utterance]) -> Iterator[Array | None]:
             with _npz_errors(path):
                 if path not in archives:
                     zipped = open_files.enter_context(zipfile.ZipFile(path))
-                    if any(
-                        member.file_size > 1024 + 16 * limits.VECTOR_DIMENSIONS for member in zipped.infolist()
-                    ):
+                    if any(member.file_size > 1024 + 16 * limits.VECTOR_DIMENSIONS for member in zipped.infolist()):
                         raise ValueError("it holds an array too large to be one vector")
                     archives[path] = zipped, {normal_id(key.removesuffix(".npy")): key for key in zipped.namelist()}
                 zipped, keys = archives[path]

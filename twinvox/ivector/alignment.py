@@ -76,7 +76,9 @@ def _screen(ubm: Ubm) -> tuple[Array, Array]:
     centre = ubm.weights @ expected
     spread = ubm.weights @ np.hstack([variances, 4 * means**2 * variances + 2 * variances**2])
     root = np.linalg.cholesky(((expected - centre).T * ubm.weights) @ (expected - centre) + np.diag(spread))
-    slopes = ubm.coefficients[1:] - ubm.coefficients[1:].mean(axis=1, keepdims=True)  # what all share does not rank them
+    slopes = ubm.coefficients[1:] - ubm.coefficients[1:].mean(
+        axis=1, keepdims=True
+    )  # what all share does not rank them
     whitened = root.T @ slopes
     axes = np.linalg.eigh(whitened @ whitened.T)[1][:, -int(np.ceil(SCREEN_RANK_SHARE * len(slopes))) + 1 :]
     into = np.linalg.solve(root.T, axes)
@@ -89,7 +91,10 @@ class Aligner:
 
     def __init__(self, ubm: Ubm, min_post: float) -> None:
         (left, right), padding = _screen(ubm), ((0, -len(ubm.coefficients) % LANES), (0, 0))
-        self._left, self._right = np.pad(left, padding).astype(np.float32, order="C"), np.ascontiguousarray(right, np.float32)
+        self._left, self._right = (
+            np.pad(left, padding).astype(np.float32, order="C"),
+            np.ascontiguousarray(right, np.float32),
+        )
         self._exact, self._log_floor = np.ascontiguousarray(np.pad(ubm.coefficients, padding).T), np.log(min_post)
 
     def __call__(self, frames: Array) -> Array:

@@ -29,7 +29,9 @@ def initial_loadings(ubm: Ubm, batches: Iterable[Stats], count: int, rank: int) 
     rows, filled = np.zeros((max(count, rank), *ubm.means.shape), np.float32), 0
     for stats in batches:
         scales = ((stats.counts + RELEVANCE) * stats.counts.sum(axis=1, keepdims=True)) ** -0.5
-        np.multiply(stats.firsts.reshape(len(scales), *ubm.means.shape), scales[:, :, None], out=rows[filled:][: len(scales)])
+        np.multiply(
+            stats.firsts.reshape(len(scales), *ubm.means.shape), scales[:, :, None], out=rows[filled:][: len(scales)]
+        )
         filled += len(scales)
     flat = rows.reshape(len(rows), -1)
     mixtures = np.linalg.eigh(flat @ flat.T)[1][:, : -rank - 1 : -1]  # with so few rows, solved on their inner products

@@ -146,7 +146,10 @@ def _wait(command: list[str], root: Path, exp: Experiment, lock: int, sizes: dic
         return int(path.read_text()) if (path := Path(f"{stem}.progress")).exists() else 0
 
     environment = (
-        os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | KEEP_FREED_MEMORY | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
+        os.environ
+        | dict.fromkeys(THREAD_VARIABLES, "1")
+        | KEEP_FREED_MEMORY
+        | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
     )
     environment["TWINVOX_PYTHON"] = sys.executable
     runner = subprocess.Popen(

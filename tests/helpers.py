@@ -1,0 +1,101 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from twinvox.io import ark
+from twinvox.io.tsv import read_tsv
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENT = os.environ | {"TWINVOX_PYTHON": sys.executable}
+SMALL = ["--num-gauss", 16, "--ivector-dim", 12, "--ubm-frames", 8000, "--lda-dim", 8, "--nj", 1]
+
+
+def need(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("TWINVOX_NO_SKIPS") else pytest.skip)(f"needs {what}")
+    return found
+
+
+def run(script, *words, status=0, cwd=ROOT, **more):
+    """Runs a command as a user would. Whatever happens, it must not be a traceback."""
+    command = [str(ROOT / script), *map(str, words)]
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, **{"env": ENVIRONMENT} | more)
+    said = result.stdout + result.stderr
+    assert "Traceback" not in said, said
+    assert "Warning" not in said, said
+    assert status is None or result.returncode == status, said
+    result.said = said
+    return result
+
+
+def recipe(*words, **more):
+    return run("run.sh", *words, **more)
+
+
+def twinvox(*words, **more):
+    return run(sys.executable, "-m", "twinvox", *words, **more)
+
+
+def lists(folder, names=("train", "enroll", "test", "trials")):
+    return [word for name in names for word in (f"--{name.replace('_', '-')}", folder / name)]
+
+
+def write(folder, **files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, lines in files.items():
+        (folder / name.replace("_scp", ".scp")).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return folder
+
+
+def table(path):
+    return dict(line.split(maxsplit=1) for line in path.read_text(encoding="utf-8").splitlines())
+
+
+def scores(exp, system, condition="full"):
+    lines = (exp / "scores" / system / condition).read_text(encoding="utf-8").splitlines()
+    return {(model, test): float(score) for model, test, score in map(str.split, lines)}
+
+
+def all_scores(exp):
+    return {str(path.relative_to(exp)): path.read_text() for path in sorted(exp.glob("scores/*/*"))}
+
+
+def assert_close_scores(first, second, tolerance):
+    assert all_scores(first).keys() == all_scores(second).keys() != set()
+    for path in first.glob("scores/*/*"):
+        ours, theirs = (np.array(list(scores(exp, *path.parts[-2:]).values())) for exp in (first, second))
+        assert np.abs(ours - theirs).max() <= tolerance * ours.std(), path
+
+
+def results(exp, column="eer"):
+    return {(row["system"], row["condition"]): float(row[column]) for row in read_tsv(exp / "results.tsv")}
+
+
+def stamps(exp):
+    """When each output was last built."""
+    return {path.stem.replace("+", "/"): path.stat().st_mtime_ns for path in exp.glob(".twinvox/records/*.json")}
+
+
+def redone(exp, before):
+    return {name for name, stamp in stamps(exp).items() if before.get(name) != stamp}
+
+
+def write_vectors(folder, vectors, speakers, **tables):
+    """A --vectors directory, with the vectors both as xvector.scp and as vectors.npz."""
+    folder.mkdir(parents=True)
+    with ark.ArkWriter(folder / "xvector.ark") as archive:
+        places = [f"{key} {folder}/{archive.write(key, np.float32(vector))}" for key, vector in vectors.items()]
+    np.savez(folder / "vectors.npz", **{key: np.float32(vector)[None, None] for key, vector in vectors.items()})
+    columns = {"utt2spk": speakers} | tables
+    lines = {name: [f"{key} {value}" for key, value in zip(vectors, own, strict=True)] for name, own in columns.items()}
+    return write(folder, xvector_scp=places, **lines)
+
+
+def eer(matrix, enrol_speakers, test_speakers):
+    from twinvox.evaluation.metrics import Roc
+
+    return 100 * Roc(matrix.ravel(), (enrol_speakers[:, None] == test_speakers).ravel()).eer

@@ -1,0 +1,162 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.linalg import subspace_angles
+from scipy.special import logsumexp, softmax
+from scipy.stats import multivariate_normal, norm
+
+from twinvox.ivector import ubm as training
+from twinvox.ivector.alignment import Aligner
+from twinvox.ivector.stats import Stats, batches, full_covariances
+from twinvox.ivector.supervector import supervector
+from twinvox.ivector.total_variability import Accumulators, Extractor, initial_loadings
+from twinvox.ivector.ubm import Ubm
+from twinvox.synthetic.voices import Voice
+
+GAUSSIANS, DIMENSIONS, RANK = 6, 4, 3
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def ubm(rng):
+    shape = (GAUSSIANS, DIMENSIONS)
+    return Ubm(rng.dirichlet(np.full(GAUSSIANS, 9)), 3 * rng.standard_normal(shape), rng.uniform(0.5, 1, shape))
+
+
+def log_densities(ubm, frames):
+    return np.log(ubm.weights) + norm.logpdf(frames[:, None], ubm.means, np.sqrt(ubm.variances)).sum(axis=2)
+
+
+def train(frames, size, iterations):
+    ubm, history = None, []
+    for current in training.schedule(size, iterations):
+        ubm, log_likelihood = training.iterate(ubm, frames, current, size)
+        history.append(log_likelihood)
+    return ubm, history[-iterations:]
+
+
+def sampled_stats(rng, loadings, utterances=400):
+    counts = rng.uniform(5, 40, (utterances, GAUSSIANS))
+    each = np.repeat(counts, DIMENSIONS, axis=1)
+    firsts = each * (rng.standard_normal((utterances, RANK)) @ loadings.T) + np.sqrt(each) * rng.standard_normal(
+        each.shape
+    )
+    return Stats(np.float32(counts), np.float32(firsts))
+
+
+def test_the_e_step_equals_the_literal_posteriors(ubm, rng):
+    frames = 3 * rng.standard_normal((700, DIMENSIONS), np.float32)
+    stats, posteriors = ubm.accumulate(frames), softmax(log_densities(ubm, frames), axis=1)
+    np.testing.assert_allclose(
+        stats.moments, posteriors.T @ np.hstack([np.ones((700, 1)), frames, frames**2]), rtol=1e-3, atol=1e-3
+    )
+    assert stats.log_likelihood == pytest.approx(logsumexp(log_densities(ubm, frames), axis=1).sum(), rel=1e-5)
+
+
+def test_the_ubm_likelihood_never_falls_and_nears_the_true_one(ubm, rng):
+    which = rng.choice(GAUSSIANS, 8000, p=ubm.weights)
+    frames = np.float32(ubm.means[which] + np.sqrt(ubm.variances[which]) * rng.standard_normal((8000, DIMENSIONS)))
+    _, history = train(frames, 12, 25)
+    assert all(later >= earlier - 1e-5 for earlier, later in pairwise(history))
+    assert history[-1] == pytest.approx(logsumexp(log_densities(ubm, frames), axis=1).mean(), abs=0.05)
+
+
+def test_screened_alignment_equals_the_pruned_literal_posteriors():
+    from test_features import FRONT_END, signal
+
+    frames = np.vstack([FRONT_END.features(signal(Voice.draw(n).speak(20, n))) for n in range(16)])
+    ubm, frames = train(frames, 100, 3)[0], frames[::10]
+    literal = softmax(log_densities(ubm, frames), axis=1)
+    literal *= literal >= 0.025 * literal.max(axis=1, keepdims=True)
+    frame, component, posterior = Aligner(ubm, 0.025)(frames).T
+    ours = np.zeros_like(literal)
+    ours[frame.astype(int), component.astype(int)] = posterior
+    error = np.abs(ours - literal / literal.sum(axis=1, keepdims=True)).sum(axis=1) / 2
+    assert np.median(error) < 1e-4
+    assert error.mean() < 0.01
+
+
+def test_a_frame_keeps_at_most_twenty_components():
+    ubm = Ubm(np.full(50, 0.02), np.zeros((50, 3)), np.ones((50, 3)))
+    rows = Aligner(ubm, 0.025)(np.zeros((300, 3), np.float32))
+    np.testing.assert_allclose(rows[:, 2], np.full(300 * 20, 0.05), rtol=1e-5)
+
+
+def test_statistics_supervectors_and_covariances_equal_the_literal_sums(ubm, rng):
+    frames = 3 * rng.standard_normal((90, DIMENSIONS), np.float32)
+    dense = rng.dirichlet(np.ones(GAUSSIANS), 90)
+    rows = np.float32([(t, c, dense[t, c]) for t in range(90) for c in range(GAUSSIANS)])
+    offsets = (frames[:, None] - ubm.means) / np.sqrt(ubm.variances)
+    firsts = np.einsum("tc,tcd->cd", dense, offsets)
+    (stats,) = batches(ubm, [[(frames, rows)], [(frames, rows), (frames, rows)]])
+    np.testing.assert_allclose(stats.counts, np.outer([1, 2], dense.sum(axis=0)), rtol=1e-5)
+    np.testing.assert_allclose(stats.firsts, np.outer([1, 2], firsts), atol=1e-3)
+    expected = np.clip(16 * firsts / np.sqrt(dense.sum(axis=0) + 4)[:, None], -127, 127)
+    np.testing.assert_allclose(supervector(stats, 0), expected, atol=0.51)
+    scatter = np.einsum("tc,tcd,tce->cde", dense, offsets, offsets) / dense.sum(axis=0)[:, None, None]
+    np.testing.assert_allclose(full_covariances(ubm, frames, rows, 0), scatter, atol=1e-3)
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_extraction_and_the_update_equal_the_literal_equations(ubm, rng, full):
+    blocks = 0.3 * rng.standard_normal((GAUSSIANS, DIMENSIONS, RANK), np.float32)
+    roots = np.eye(DIMENSIONS) + 0.2 * full * rng.standard_normal((GAUSSIANS, DIMENSIONS, DIMENSIONS))
+    precisions, stats = np.float32(roots @ roots.transpose(0, 2, 1)), sampled_stats(rng, blocks.reshape(-1, RANK), 30)
+    firsts, ivectors, moments = stats.firsts.reshape(30, GAUSSIANS, DIMENSIONS), [], []
+    for n, f in zip(stats.counts, firsts, strict=True):
+        inverse = np.linalg.inv(
+            np.eye(RANK) + sum(n[c] * blocks[c].T @ precisions[c] @ blocks[c] for c in range(GAUSSIANS))
+        )
+        ivectors.append(inverse @ sum(blocks[c].T @ precisions[c] @ f[c] for c in range(GAUSSIANS)))
+        moments.append(inverse + np.outer(ivectors[-1], ivectors[-1]))
+    updated = [
+        firsts[:, c].T @ ivectors @ np.linalg.inv(np.tensordot(stats.counts[:, c], moments, 1))
+        for c in range(GAUSSIANS)
+    ]
+
+    extractor = Extractor(blocks.reshape(-1, RANK), GAUSSIANS, precisions if full else None)
+    for _ in range(3):  # one utterance at a time takes another path at first
+        np.testing.assert_allclose(
+            extractor.extract(Stats(stats.counts[:1], stats.firsts[:1])), ivectors[:1], atol=1e-4
+        )
+    np.testing.assert_allclose(extractor.extract(stats), ivectors, atol=1e-4)
+    extractor.accumulate(stats, total := Accumulators.zeros(ubm, RANK))
+    np.testing.assert_allclose(
+        total.update(), np.vstack(updated) @ np.linalg.cholesky(np.mean(moments, axis=0)), atol=1e-3
+    )
+
+
+def test_total_variability_likelihood_is_the_true_one_never_falls_and_finds_the_subspace(ubm, rng):
+    truth = 0.3 * rng.standard_normal((GAUSSIANS * DIMENSIONS, RANK))
+    stats, history = sampled_stats(rng, truth), []
+    loadings = 0.01 * rng.standard_normal(truth.shape, np.float32)
+    for _ in range(12):
+        used, total = loadings, Accumulators.zeros(ubm, RANK)
+        Extractor(used, GAUSSIANS).accumulate(stats, total)
+        history.append(total.totals[1])
+        loadings = total.update()
+    literal = 0
+    for counts, firsts in zip(np.repeat(stats.counts, DIMENSIONS, axis=1), stats.firsts, strict=True):
+        noise = np.diag(1 / np.float64(counts))
+        literal += multivariate_normal.logpdf(firsts / counts, cov=noise + used @ used.T) - multivariate_normal.logpdf(
+            firsts / counts, cov=noise
+        )
+    assert history[-1] == pytest.approx(literal, rel=1e-4)
+    assert all(later >= earlier - 1e-5 * abs(earlier) for earlier, later in pairwise(history))
+    assert subspace_angles(loadings, truth).max() < 0.1
+    assert subspace_angles(initial_loadings(ubm, [stats], 400, RANK), truth).max() < 0.3
+
+
+def test_leaving_a_fold_out_equals_training_without_it(ubm, rng):
+    loadings = 0.3 * rng.standard_normal((GAUSSIANS * DIMENSIONS, RANK), np.float32)
+    extractor, (kept, fold, both) = Extractor(loadings, GAUSSIANS), (Accumulators.zeros(ubm, RANK) for _ in range(3))
+    for own in (kept, fold):
+        extractor.accumulate(stats := sampled_stats(rng, loadings, 50), own)
+        extractor.accumulate(stats, both)
+    both.add(fold, -1)
+    np.testing.assert_allclose(both.update(), kept.update(), atol=1e-4)

@@ -1,0 +1,175 @@
+import struct
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from twinvox import limits
+from twinvox.errors import Faults, InputError
+from twinvox.io import ark, tokens
+from twinvox.io.datadir import read_data_dir
+from twinvox.io.trials import read_trials, write_scores
+from twinvox.io.tsv import read_tsv, write_tsv
+from twinvox.recipe.settings import parse_value, read_config
+
+SAVED_AS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "bom": lambda text: "\ufeff" + text,
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "spaces": lambda text: text.replace(" ", "   ").replace("\n", " \n "),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
+    "no final newline": str.rstrip,
+    "decomposed accents": lambda text: unicodedata.normalize("NFD", text),
+}
+TRIALS = "zoë b-1 target\nzoë a-2 nontarget\n007 b-1 nontarget\n"
+
+
+def trials_of(path):
+    trials = read_trials(path, {"zoë", "007", "id1-x-1"}, {"b-1", "a-2"}, faults := Faults())
+    faults.raise_any()
+    labels = [None] * len(trials.model) if trials.target is None else trials.target.tolist()
+    return [
+        (trials.models[m], trials.tests[t], label)
+        for m, t, label in zip(trials.model, trials.test, labels, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("saved", SAVED_AS.values(), ids=SAVED_AS)
+def test_lists_read_the_same_however_they_were_saved(tmp_path, saved):
+    (tmp_path / "x.wav").touch()
+    files = {
+        "wav.scp": "r x.wav\n",
+        "utt2spk": "é2 zoë\n007 bob\n",
+        "segments": "é2 r 1,5 -1\n007 r 0 1.5\n",
+        "trials": TRIALS,
+    }
+    files |= {
+        "spk2gender": "zoë F\n",
+        "reco2file_and_channel": "r call B\n",
+        "a.conf": "--lda-dim 7 # why\n--systems='twin plda'\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_bytes(saved(text).encode())
+    found = read_data_dir(tmp_path, faults := Faults(), tmp_path)
+    assert not faults
+    facts = [(u.id, u.speaker, u.sex, u.start, u.end, u.channel, u.conversation) for u in found]
+    assert facts == [("007", "bob", "", 0, 1.5, 1, "call"), ("é2", "zoë", "f", 1.5, None, 1, "call")]
+    assert trials_of(tmp_path / "trials") == [("zoë", "b-1", True), ("zoë", "a-2", False), ("007", "b-1", False)]
+    assert [parse_value(given) for given in read_config(tmp_path / "a.conf", "")] == [7, ("twin", "plda")]
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("latin-1", 2), ("utf-16", 1), ("utf-16-le", 1)])
+def test_other_encodings_are_refused_with_the_line(tmp_path, encoding, line):
+    (tmp_path / "utt2spk").write_text("007 b-1\nzoë a-2\n", encoding)
+    read_data_dir(tmp_path, faults := Faults(), tmp_path)
+    assert f"utt2spk, line {line}: this is not UTF-8" in faults[0]
+    with pytest.raises(InputError, match=f"line {line}: this is not UTF-8"):
+        trials_of(tmp_path / "utt2spk")
+
+
+def test_all_faults_of_a_directory_are_listed_at_once(tmp_path):
+    (tmp_path / "x.wav").touch()
+    write(tmp_path, wav_scp=["a x.wav", "a x.wav", "b gone.wav", "d x.wav", "e"], utt2spk=["a s", "b s", "c s"])
+    read_data_dir(tmp_path, faults := Faults(), tmp_path)
+    expected = [
+        "line 2: 'a' is repeated",
+        "nothing follows 'e'",
+        "no file",
+        "'c' is not in wav.scp",
+        "'d' is in wav.scp but not",
+    ]
+    assert [text in fault for text, fault in zip(expected, faults, strict=True)] == [True] * 5
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["1 id1/x/1.wav b/1.wav", "0 id1/x/1.wav a/2.wav"], [("id1-x-1", "b-1", True), ("id1-x-1", "a-2", False)]),
+        (["007 b-1 TGT", "007 a-2 Imp"], [("007", "b-1", True), ("007", "a-2", False)]),
+        (["007 b-1", "007 b-1"], [("007", "b-1", None)] * 2),
+    ],
+)
+def test_trial_formats(tmp_path, lines, expected):
+    assert trials_of(write(tmp_path, trials=lines) / "trials") == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["007 b-1 target", "", "007 who nontarget"], "line 3: 'who' is no utterance"),
+        (["007 b-1 target"], "every trial is a target"),
+        (["007 b-1 target", "007 a-2"], "line 2: cannot read"),
+        (["007 b-1 target", "007 a-2 maybe"], "line 2: cannot read"),
+        ([], "no trial"),
+        (["x" * 5_000_000], "line 1: longer than"),
+    ],
+)
+def test_no_trial_is_dropped_silently(tmp_path, lines, message):
+    with pytest.raises(InputError, match=message):
+        trials_of(write(tmp_path, trials=lines) / "trials")
+
+
+@given(
+    st.lists(st.floats(-1e6, 1e6, width=32), min_size=1, max_size=40),
+    st.integers(20, 200),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_chunked_reading_and_writing_equal_plain_python(tmp_path_factory, values, chunk, newline):
+    folder, pairs = tmp_path_factory.mktemp("pairs"), [(f"é{n % 3}", f"t{n % 7}") for n in range(len(values))]
+    (folder / "trials").write_bytes("".join(f"{model} {test}{newline}" for model, test in pairs).encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tokens, "CHUNK_BYTES", chunk)
+        assert [n for part in tokens.read_chunks(folder / "trials") for n in part.numbers] == list(
+            range(1, len(values) + 1)
+        )
+        write_scores(
+            folder / "out",
+            read_trials(folder / "trials", *map(set, zip(*pairs, strict=True)), Faults()),
+            np.float32(values),
+        )
+    rows = [line.split(" ") for line in (folder / "out").read_text().splitlines()]
+    assert [(model, test) for model, test, _ in rows] == pairs
+    np.testing.assert_allclose([float(score) for _, _, score in rows], values, atol=5.1e-6, rtol=0)
+
+
+def test_a_list_past_the_limits_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "LIST_LINES", 2)
+    for lines, message in (
+        (["a s", "b s", "c s"], "more than 2 lines"),
+        (["a " + "s" * 2_000_000], "line 1: longer than"),
+    ):
+        read_data_dir(write(tmp_path, utt2spk=lines), faults := Faults(), tmp_path)
+        assert message in faults[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "within"),
+    [(np.ones(9), None), (np.ones((4, 3), np.float32), None), (np.ones((4, 3)), 3), (np.ones((4, 3), np.int8), None)],
+)
+def test_an_archive_cut_at_any_byte_is_an_error(tmp_path, value, within):
+    with ark.ArkWriter(path := tmp_path / "a.ark") as archive:
+        place = archive.write("é", value, within)
+    np.testing.assert_allclose(ark.read(place, tmp_path), value, atol=5e-5)
+    for size, whole in enumerate([path.read_bytes()] * path.stat().st_size):
+        path.write_bytes(whole[:size])
+        with pytest.raises(InputError, match=r"a\.ark"):
+            ark.read(place, tmp_path)
+
+
+def test_a_huge_matrix_header_is_refused_before_any_allocation(tmp_path):
+    (tmp_path / "a.ark").write_bytes(b"k \0BFM " + struct.pack("<bibi", 4, 2**31 - 1, 4, 2**31 - 1))
+    with pytest.raises(InputError, match="limit"):
+        ark.read("a.ark:2", tmp_path)
+    with pytest.raises(InputError, match="not FILE:OFFSET"):
+        ark.read("touch ran |", Path(tmp_path))
+
+
+def test_an_id_that_looks_like_a_formula_stays_text(tmp_path):
+    write_tsv(tmp_path / "t.tsv", [{"id": "=1+1", "also": "@x\ty", "number": -1.5}])
+    assert read_tsv(tmp_path / "t.tsv") == [{"id": "'=1+1", "also": "'@x y", "number": "-1.5"}]

@@ -1,0 +1,157 @@
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+from helpers import ENVIRONMENT, ROOT, all_scores, recipe, redone, stamps, table, write
+
+
+def start(*words):
+    command = [ROOT / "run.sh", *map(str, words)]
+    return subprocess.Popen(
+        command, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
+    )
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.002)
+
+
+def test_a_kill_in_every_stage_then_the_same_command_gives_the_same_scores(finished, options, tmp_path):
+    exp, command = tmp_path / "exp", [*options, "--exp", tmp_path / "exp"]
+    moments = [
+        "data",
+        "mfcc+train/out/*/*.ark",
+        "vad+train/out/*/*.ark",
+        "feats+train/out/*/*.ark",
+        "ubm/checkpoint.ark",
+    ]
+    moments += [
+        "extractor+standard/0.ark",
+        "extractor+best/acc.*",
+        "ivectors+best+train/out/*/*.ark",
+        "transforms+twin",
+    ]
+    for moment in [*moments, "backend+best", "scores+best", "results-report"]:
+        with start(*command) as process:
+            wait_for(lambda moment=moment: any(exp.glob(f".twinvox/work/{moment}")), process)
+            os.killpg(process.pid, signal.SIGKILL)
+    recipe(*command)
+    assert all_scores(exp) == all_scores(finished)
+    assert (exp / "results.tsv").read_text() == (finished / "results.tsv").read_text()
+
+
+def test_em_continues_from_its_last_iteration(exp):
+    command = ["--exp", exp, "--ubm-iters", 100, "--ivector-iters", 3, "--stop-stage", 5, "--systems", "cosine"]
+    for checkpoint in ("ubm/checkpoint.ark", "extractor+standard/1.ark"):
+        with start(*command) as process:
+            wait_for((exp / ".twinvox/work" / checkpoint).exists, process)
+            os.killpg(process.pid, signal.SIGKILL)
+    first_pass = (exp / "log/train_extractor.iter1.1.log").stat().st_mtime_ns
+    recipe(*command)
+    assert "iteration 1:" not in (log := (exp / "log/train_ubm.1.log").read_text())
+    assert "iteration 112:" in log
+    assert (exp / "log/train_extractor.iter1.1.log").stat().st_mtime_ns == first_pass
+    assert not (exp / "results.tsv").exists()  # it came from the old UBM
+    assert not all_scores(exp)
+
+
+def test_a_failing_write_is_one_error_and_the_same_command_recovers(finished, options, tmp_path):
+    """A limit on file size fails writes as a full disk does, and needs no root."""
+    command = [*options, "--exp", tmp_path / "exp"]
+    for size in (10_000, 3_000_000, 11_000_000):
+        said = recipe(
+            *command, status=2, preexec_fn=lambda size=size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+        ).said
+        assert "File too large" in said
+        assert "to go on, run:" in said
+    recipe(*command)
+    assert all_scores(tmp_path / "exp") == all_scores(finished)
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "kill the shell alone"])
+def test_a_second_run_is_refused_and_no_job_outlives_the_first(exp, voices, tmp_path, how):
+    test = shutil.copytree(voices / "test", tmp_path / "test")
+    slow = f'if [ -n "$TWINVOX_JOB_IDS" ]; then touch {tmp_path}/waiting; sleep 100; fi; cat {voices}/wav/v30-1.wav |'
+    write(test, wav_scp=[" ".join(pair) for pair in (table(test / "wav.scp") | {"v30-1": slow}).items()])
+    with start("--exp", exp, "--test", test) as process:
+        wait_for((tmp_path / "waiting").exists, process)
+        family = psutil.Process(process.pid).children(recursive=True)
+        if how == "ctrl-c":
+            assert "another run is using" in recipe("--exp", exp, status=2).said
+            os.killpg(process.pid, signal.SIGINT)
+            assert process.wait() == 130
+            assert "Traceback" not in process.stdout.read()
+        else:
+            process.kill()
+    recipe("--exp", exp, "--stop-stage", 0)
+    assert not [member for member in family if member.is_running() and member.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_change_redoes_what_depends_on_it_and_nothing_else(exp, voices, tmp_path):
+    def after(*words):
+        before = stamps(exp)
+        recipe("--exp", exp, *words, "--stop-stage", 9)
+        return {name for name in redone(exp, before) if not name.startswith("data")}
+
+    assert after("--systems", "cosine plda") == set()
+    assert after("--plda-iters", 3) >= {"backend/plda", "scores/plda"}
+    assert after("--lda-dim", 5) == {"transforms/plda", "backend/plda", "scores/plda"}
+    write(tmp_path, trials=(voices / "trials").read_text().splitlines()[::-1])
+    assert after("--trials", tmp_path / "trials") == {"scores/cosine", "scores/plda"}
+
+    test, sound = (
+        shutil.copytree(voices / "test", tmp_path / "test"),
+        shutil.copy(voices / "wav/v30-1.wav", tmp_path / "a.wav"),
+    )
+    write(test, wav_scp=[" ".join(pair) for pair in (table(test / "wav.scp") | {"v30-1": str(sound)}).items()])
+    time.sleep(2)  # long enough for its digest to be remembered
+    assert after("--test", test) == set()
+    assert str(sound) in json.loads((exp / ".twinvox/digests.json").read_text())
+    times = sound.stat()
+    sound.write_bytes((voices / "wav/v31-1.wav").read_bytes())
+    os.utime(sound, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert after() == {f"{kind}/test" for kind in ("mfcc", "vad", "feats", "ali", "ivectors/standard")} | {
+        "scores/cosine",
+        "scores/plda",
+    }
+
+
+def test_stage_redoes_from_there_and_refuses_to_build_on_stale_work(exp, finished):
+    before = stamps(exp)
+    assert "Start from --stage 4" in recipe("--exp", exp, "--stage", 6, "--num-gauss", 8, status=2).said
+    write(exp / "scores/twin", mine=["kept"])
+    recipe("--stage", 9, "--exp", exp)
+    assert {name.split("/")[0] for name in redone(exp, before)} - {"data"} == {
+        "scores",
+        "model",
+        "results",
+        "results-report",
+    }
+    assert all_scores(exp) == all_scores(finished) | {"scores/twin/mine": "kept\n"}
+    (exp / "feats/test/feats.1.ark").write_bytes(b"")
+    assert "Start from --stage 3" in recipe("--exp", exp, "--stage", 9, status=2).said
+
+
+def test_a_new_back_end_is_one_file_and_editing_it_redoes_it_alone(exp, tmp_path):
+    checkout = shutil.copytree(ROOT, tmp_path / "checkout", ignore=shutil.ignore_patterns(".*", "exp", "tests"))
+    for sign in ("", "-"):
+        lines = [
+            "def fit(training, options): return {}",
+            f"def score(parameters, enrol, test): return {sign}enrol.vectors @ test.vectors.T",
+        ]
+        write(checkout / "twinvox/systems", **{"my_dot.py": lines})
+        before = stamps(exp)
+        subprocess.run(
+            [checkout / "run.sh", "--exp", exp, "--systems", "twin my-dot", "--stop-stage", "9"],
+            env=ENVIRONMENT,
+            check=True,
+        )
+    assert redone(exp, before) == {"backend/my-dot", "scores/my-dot"}
