@@ -19,17 +19,16 @@ from twinvox.io.datadir import Utterance
 from twinvox.io.tables import write_tables
 from twinvox.io.text import read_json, read_lines, write_lines
 from twinvox.io.trials import load_trials
-from twinvox.io.tsv import aligned, read_tsv, write_tsv
+from twinvox.io.tsv import read_tsv
 from twinvox.recipe.data_folder import GROUPS, read_stretches
 from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.jobs import balance
 from twinvox.recipe.layout import PIECES, TILES
 from twinvox.recipe.processes import usable_cores
 from twinvox.recipe.shards import read_cuts
-from twinvox.studies.libri import ROOT, add_corpus_options, libri_run, prepare_lists
-from twinvox.studies.measure import measure
+from twinvox.studies.libri import CONDITIONS, add_corpus_options, fewer_speakers, libri_lists, libri_run
+from twinvox.studies.measure import ROOT, Measured, fresh_folder, measure, show
 
-CONDITIONS = ("10s", "5s", "3s")
 KALDI_SETS = {
     PIECES: "long",
     TILES: "short",
@@ -82,57 +81,49 @@ def kaldi_eer(exp: Experiment, scores: Path) -> float:
     return 100 * Roc(np.array([found.get(pair, 0) for pair in pairs]), trials.target).eer
 
 
-def main() -> None:
-    parser = tool_parser(__doc__)
-    parser.add_argument("--kaldi", type=Path, required=True, help="the folder of Kaldi's programs")
-    parser.add_argument("--nj", type=int, default=usable_cores())
-    parser.add_argument("--quick", action="store_true", help="a sixth of the training speakers and a small model")
-    add_corpus_options(parser, "benchmark")
-    options = parser.parse_args()
-    if not (options.kaldi / "ivector-extract").is_file():
-        raise InputError(f"{options.kaldi} has no ivector-extract. See --help for how to install Kaldi.")
-    lists, (gaussians, rank, lda) = (
-        prepare_lists(options, "kaldi", 6 if options.quick else 1, 4 if options.quick else 1),
-        SIZES[options.quick],
-    )
-    exp, folder = Experiment(lists.parent / "twinvox"), lists.parent / "kaldi"
-
-    print("twinvox...", flush=True)
-    sizes = ["--num-gauss", gaussians, "--ivector-dim", rank, "--lda-dim", lda, "--nj", options.nj]
-    ours = measure([*libri_run(lists, exp.folder), *sizes], lists.parent / "twinvox.log")
+def show_times(exp: Experiment, folder: Path, ours: Measured, theirs: Measured) -> None:
     steps = read_json(exp.state / "timing.json")
     seconds = {group: sum(steps[name][1] for name in names) for group, names in TIMING_GROUPS.items()}
     seconds |= {"rest": ours.seconds - sum(seconds.values()), "all": ours.seconds}
+    kaldi = {row["group"]: float(row["seconds"]) for row in read_tsv(folder / "timing.tsv")} | {"all": theirs.seconds}
+    rows = [[group, f"{kaldi[group]:.0f}", f"{own:.1f}", f"{kaldi[group] / own:.1f}"] for group, own in seconds.items()]
+    rows.append(["peak GiB", f"{theirs.gibibytes:.2f}", f"{ours.gibibytes:.2f}", ""])
+    show(folder.parent / "times.tsv", ["seconds", "Kaldi", "twinvox", "ratio"], rows)
 
-    print("Kaldi...", flush=True)
-    write_kaldi_lists(exp, folder, options.nj)
-    command = [ROOT / "local/kaldi_reference.sh", options.kaldi.absolute(), folder, options.nj, gaussians, rank, lda]
-    theirs = measure(command, lists.parent / "kaldi.log")
-    their_seconds = {row["group"]: float(row["seconds"]) for row in read_tsv(folder / "timing.tsv")} | {
-        "all": theirs.seconds
-    }
 
-    times = [
-        [group, f"{their_seconds[group]:.0f}", f"{own:.1f}", f"{their_seconds[group] / own:.1f}"]
-        for group, own in seconds.items()
-    ]
-    times = [
-        ["seconds", "Kaldi", "twinvox", "ratio"],
-        *times,
-        ["peak GiB", f"{theirs.gibibytes:.2f}", f"{ours.gibibytes:.2f}", ""],
-    ]
+def show_errors(exp: Experiment, folder: Path) -> None:
     eers = defaultdict(list)
     for condition in CONDITIONS:
         for scores in sorted(folder.glob(f"scores/*.test_{condition}")):
             eers[f"Kaldi {scores.stem}"].append(f"{kaldi_eer(exp, scores):.2f}")
     for row in read_tsv(exp / "results.tsv"):
         eers[f"twinvox {row['system']}"].append(f"{float(row['eer']):.2f}")
-    for name, table in (
-        ("times", times),
-        ("eer", [["EER %", *CONDITIONS], *([name, *own] for name, own in eers.items())]),
-    ):
-        write_tsv(lists.parent / f"{name}.tsv", [dict(zip(table[0], row, strict=True)) for row in table[1:]])
-        print(aligned(table), end="\n\n")
+    show(folder.parent / "eer.tsv", ["EER %", *CONDITIONS], [[name, *own] for name, own in eers.items()])
+
+
+def main() -> None:
+    parser = tool_parser(__doc__)
+    parser.add_argument("--kaldi", type=Path, required=True, help="the folder of Kaldi's programs")
+    parser.add_argument("--nj", type=int, default=usable_cores())
+    parser.add_argument("--quick", action="store_true", help="a sixth of the training speakers and a small model")
+    add_corpus_options(parser)
+    options = parser.parse_args()
+    if not (options.kaldi / "ivector-extract").is_file():
+        raise InputError(f"{options.kaldi} has no ivector-extract. See --help for how to install Kaldi.")
+    lists, out = libri_lists(options), fresh_folder(options.out, "kaldi")
+    lists = fewer_speakers(lists, out / "lists", 1 / 6, 1 / 4) if options.quick else lists
+    exp, folder = Experiment(out / "twinvox"), out / "kaldi"
+    gaussians, rank, lda = SIZES[options.quick]
+
+    print(f"twinvox; follow it in {out}/twinvox.log", flush=True)
+    sizes = ["--num-gauss", gaussians, "--ivector-dim", rank, "--lda-dim", lda, "--nj", options.nj]
+    ours = measure([*libri_run(lists, exp.folder), *sizes], out / "twinvox.log")
+
+    print(f"Kaldi; follow it in {folder}/timing.tsv", flush=True)
+    write_kaldi_lists(exp, folder, options.nj)
+    command = [ROOT / "local/kaldi_reference.sh", options.kaldi.absolute(), folder, options.nj, gaussians, rank, lda]
+    show_times(exp, folder, ours, measure(command, out / "kaldi.log"))
+    show_errors(exp, folder)
 
 
 if __name__ == "__main__":

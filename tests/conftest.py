@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import SMALL, lists, need, recipe, write
+from helpers import ROOT, SMALL, lists, need, recipe, write
 from hypothesis import settings
 
 from twinvox.io.audio import write_wav
@@ -98,3 +98,11 @@ def kaldi():
 @pytest.fixture(scope="session")
 def ffmpeg():
     return need(shutil.which("ffmpeg"), "ffmpeg")
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the recipe, under an awkward name. It keeps the compiled loops."""
+    return shutil.copytree(
+        ROOT, tmp_path / "check 'out' $(é); [x]", ignore=shutil.ignore_patterns(".*", "exp", "tests")
+    )

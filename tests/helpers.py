@@ -1,11 +1,15 @@
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
+from twinvox.evaluation.metrics import Roc
+from twinvox.features.mfcc import Mfcc
 from twinvox.io import ark
 from twinvox.io.tsv import read_tsv
 
@@ -38,6 +42,11 @@ def recipe(*words, **more):
 
 def twinvox(*words, **more):
     return run(sys.executable, "-m", "twinvox", *words, **more)
+
+
+def follow(advice, *words, **more):
+    """Runs the command that an importer printed last."""
+    return run(*shlex.split(advice.stdout.splitlines()[-1]), *words, **more)
 
 
 def lists(folder, names=("train", "enroll", "test", "trials")):
@@ -96,6 +105,11 @@ def write_vectors(folder, vectors, speakers, **tables):
 
 
 def eer(matrix, enrol_speakers, test_speakers):
-    from twinvox.evaluation.metrics import Roc
-
     return 100 * Roc(matrix.ravel(), (enrol_speakers[:, None] == test_speakers).ravel()).eer
+
+
+def pseudo_embeddings(folder):
+    """Stands in for a user's extractor: each file's mean cepstra, saved as vectors.npz."""
+    mfcc = Mfcc(16000, 20, 24, 20, -400)
+    sounds = {key: soundfile.read(path)[0] for key, path in table(folder / "wav.scp").items()}
+    np.savez(folder / "vectors.npz", **{key: mfcc.cepstra(mfcc.power(own)).mean(axis=0) for key, own in sounds.items()})

@@ -12,4 +12,4 @@ if ! "$twinvox_python" -c 'import hypothesis, llreval, pytest, selenium, sklearn
   "$twinvox_python" -m pip install --quiet -e '.[dev]'
 fi
 # Each worker runs whole recipes, so each gets one thread.
-OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 exec "$twinvox_python" -m pytest -n auto --maxprocesses 4 --dist loadfile "$@"
+OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 exec "$twinvox_python" -m pytest -n auto --maxprocesses 4 --dist worksteal "$@"

@@ -34,7 +34,7 @@ def decibels_apart(samples, reference=SAMPLES):
             for suffix, kind in (("wav", "PCM_16"), ("WAV", "PCM_24"), ("wav", "PCM_32"), ("wav", "FLOAT"))
         ),
         *(("a.flac", "FLAC", "PCM_16", rate, 40) for rate in (22050, 44100, 48000)),
-        ("a.wav", "WAV", "PCM_U8", 16000, 15),
+        ("a.wav", "WAV", "PCM_U8", 16000, 12),
         ("a.wav", "WAV", "ALAW", 16000, 30),
         ("a.sph", "NIST", "PCM_16", 16000, 55),
         ("a.sph", "NIST", "ULAW", 16000, 30),

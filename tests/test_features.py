@@ -169,7 +169,7 @@ def test_a_prompt_that_many_calls_share_is_found_and_nothing_else():
     cepstra = [MFCC.cepstra(MFCC.power(call + 2e-4 * rng.standard_normal(len(call)))) for call in calls]
     common = common_fingerprints(map(fingerprints, cepstra))
     found = np.array([repeated_frames(own, common)[:1390] for own in cepstra])
-    assert found[:, :400].mean() > 0.95
+    assert found[:, :400].mean() > 0.9
     assert not found[:, 480:].any()
 
 

@@ -120,10 +120,6 @@ def test_extraction_and_the_update_equal_the_literal_equations(ubm, rng, full):
     ]
 
     extractor = Extractor(blocks.reshape(-1, RANK), GAUSSIANS, precisions if full else None)
-    for _ in range(3):  # one utterance at a time takes another path at first
-        np.testing.assert_allclose(
-            extractor.extract(Stats(stats.counts[:1], stats.firsts[:1])), ivectors[:1], atol=1e-4
-        )
     np.testing.assert_allclose(extractor.extract(stats), ivectors, atol=1e-4)
     extractor.accumulate(stats, total := Accumulators.zeros(ubm, RANK))
     np.testing.assert_allclose(

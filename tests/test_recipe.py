@@ -42,10 +42,8 @@ def test_a_run_leaves_what_the_manual_says(finished, voices):
     assert (finished / "figures/det.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_other_jobs_a_foreign_runner_and_hostile_paths_give_the_same_scores(finished, options, tmp_path):
+def test_other_jobs_a_foreign_runner_and_hostile_paths_give_the_same_scores(finished, options, checkout, tmp_path):
     """The runner pastes its arguments into a shell line, as Kaldi's do."""
-    checkout = tmp_path / "check 'out' $(é); [x]"
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "exp", "tests"))
     write(
         checkout,
         paste=[

@@ -1,3 +1,4 @@
+import glob
 import json
 import os
 import resource
@@ -26,22 +27,12 @@ def wait_for(condition, process):
 
 def test_a_kill_in_every_stage_then_the_same_command_gives_the_same_scores(finished, options, tmp_path):
     exp, command = tmp_path / "exp", [*options, "--exp", tmp_path / "exp"]
-    moments = [
-        "data",
-        "mfcc+train/out/*/*.ark",
-        "vad+train/out/*/*.ark",
-        "feats+train/out/*/*.ark",
-        "ubm/checkpoint.ark",
-    ]
-    moments += [
-        "extractor+standard/0.ark",
-        "extractor+best/acc.*",
-        "ivectors+best+train/out/*/*.ark",
-        "transforms+twin",
-    ]
-    for moment in [*moments, "backend+best", "scores+best", "results-report"]:
+    moments = ["data", "mfcc+train/out/*/*.ark", "vad+train/out/*/*.ark", "feats+train/out/*/*.ark"]
+    moments += ["ubm/checkpoint.ark", "extractor+standard/0.ark", "extractor+best/acc.*", "ivectors+best+train/out/*/*"]
+    moments += ["../records/transforms+cosine.json", "backend+best", "../records/scores+cosine.json", "results-report"]
+    for moment in moments:
         with start(*command) as process:
-            wait_for(lambda moment=moment: any(exp.glob(f".twinvox/work/{moment}")), process)
+            wait_for(lambda moment=moment: glob.glob(moment, root_dir=exp / ".twinvox/work"), process)
             os.killpg(process.pid, signal.SIGKILL)
     recipe(*command)
     assert all_scores(exp) == all_scores(finished)
@@ -140,8 +131,7 @@ def test_stage_redoes_from_there_and_refuses_to_build_on_stale_work(exp, finishe
     assert "Start from --stage 3" in recipe("--exp", exp, "--stage", 9, status=2).said
 
 
-def test_a_new_back_end_is_one_file_and_editing_it_redoes_it_alone(exp, tmp_path):
-    checkout = shutil.copytree(ROOT, tmp_path / "checkout", ignore=shutil.ignore_patterns(".*", "exp", "tests"))
+def test_a_new_back_end_is_one_file_and_editing_it_redoes_it_alone(exp, checkout):
     for sign in ("", "-"):
         lines = [
             "def fit(training, options): return {}",

@@ -44,7 +44,7 @@ class Backend:
         enrol_seconds: ArrayLike | None = None,
         test_seconds: ArrayLike | None = None,
     ) -> Array:
-        """(models, tests). If `models` labels them and rows follow sorted labels."""
+        """(models, tests). Enrolment vectors with one label in `models` are one model; rows follow sorted labels."""
         return self.fitted.score(_embeddings(enrol, enrol_seconds, models), _embeddings(test, test_seconds))
 
 

@@ -6,7 +6,7 @@ from twinvox.arrays import Array
 from twinvox.features.mfcc import Mfcc
 
 NARROW_RATE, WIDE_RATE = 8000, 16000
-CLIFF_DB = -27.0  # how far the spectrum falls, from just under the telephone's band edge to above it
+CLIFF_DB = -30.0  # how far the spectrum falls, from just under the telephone's band edge to above it
 _ANALYSIS = Mfcc(WIDE_RATE, num_ceps=1, num_mel_bins=1, low_freq=0, high_freq=0)
 
 

@@ -7,13 +7,14 @@ import numpy as np
 from twinvox.arrays import Array, compiled
 
 CEPSTRA, STEPS, STEP_FRAMES = 8, 4, 8  # one bit for each cepstrum's rise or fall at each step: 32 in all
+LEAST_FLIPS = 2  # steps that nearly all agree, or all differ, are just an onset or a pause, which every call has
 MIN_CALLS, MIN_SHARE = 3, 0.02
-REACH_FRAMES, MIN_HITS = 50, 4
+REACH_FRAMES, MIN_HITS = 50, 3
 
 
 @compiled
 def fingerprints(cepstra: Array) -> Array:
-    """A number for each frame, from the 0.4 s that follow it; 0 where there are none."""
+    """A number for each frame, from the 0.4 s that follow it; 0 where there are none, or they say too little."""
     sums = np.zeros((len(cepstra) + 1, CEPSTRA))
     for t in range(len(cepstra)):
         for d in range(min(CEPSTRA, cepstra.shape[1] - 1)):
@@ -26,6 +27,12 @@ def fingerprints(cepstra: Array) -> Array:
     for t in range(len(cepstra) - (STEPS + 1) * STEP_FRAMES):
         for step in range(STEPS):
             prints[t] |= rises[t + step * STEP_FRAMES] << (CEPSTRA * step)
+        changes = prints[t] ^ (prints[t] >> CEPSTRA)
+        for step in range(STEPS - 1):
+            flips = 0
+            for d in range(CEPSTRA):
+                flips += (changes >> (CEPSTRA * step + d)) & 1
+            prints[t] *= LEAST_FLIPS <= flips <= CEPSTRA - LEAST_FLIPS
     return prints
 
 

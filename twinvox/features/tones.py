@@ -7,13 +7,15 @@ from twinvox.arrays import Array, compiled
 PEAK_SHARE = 10 ** (-25 / 10)  # bins within 25 dB of a frame's strongest count as occupied
 MAX_OCCUPIED_BINS = 10  # two sinusoids fill this many; voiced speech has more harmonics
 MIN_PURE_FRAMES = 6
+EDGE_FRAMES = 2  # these overlap a beep's start or end, whose click fills the spectrum
 STEP_FRAMES = 5  # spectra are summed over 50 ms, which evens out the beating of two close tones
 MIN_SIMILARITY = 0.985
+MUSIC_REACH_FRAMES = 100
 MIN_STEADY_STEPS = 3  # with the comparison's own reach, a quarter of a second
 
 
 @compiled
-def tone_frames(power: Array) -> Array:
+def _pure_or_steady(power: Array) -> Array:
     """True for frames that hold one or two sinusoids, or a spectrum steadier than any vowel."""
     frames, bins = power.shape
     tone = np.zeros(frames, np.bool_)
@@ -30,7 +32,7 @@ def tone_frames(power: Array) -> Array:
             step[k] += frame[k]
         run = run + 1 if occupied <= MAX_OCCUPIED_BINS else 0
         if run >= MIN_PURE_FRAMES:
-            tone[t + 1 - MIN_PURE_FRAMES : t + 1] = True
+            tone[max(0, t + 1 - MIN_PURE_FRAMES - EDGE_FRAMES) : t + 1 + EDGE_FRAMES] = True
     run = 0
     for s in range(2, len(steps)):
         cross = before = now = 0.0
@@ -41,3 +43,10 @@ def tone_frames(power: Array) -> Array:
         if run >= MIN_STEADY_STEPS:  # one step more each side takes in the onset and the decay
             tone[max(0, s - MIN_STEADY_STEPS - 2) * STEP_FRAMES : (s + 2) * STEP_FRAMES] = True
     return tone
+
+
+def tone_frames(power: Array) -> Array:
+    """Where most of the two seconds around a frame are tones, it is music, between one note and the next."""
+    tone, reach = _pure_or_steady(power), MUSIC_REACH_FRAMES
+    around, counted = (np.convolve(x, np.ones(2 * reach + 1))[reach:-reach] for x in (tone, np.ones(len(tone))))
+    return tone | (around > counted / 2)

@@ -1,72 +1,50 @@
 """The libri corpus as plain lists of WAV files, for studies that run the recipe several times."""
 
 import argparse
-import subprocess
-import tempfile
 from pathlib import Path
 
-from twinvox.errors import InputError
+import numpy as np
+
 from twinvox.io.tables import read_whole, restrict, write_tables
 from twinvox.io.text import read_lines, write_lines
+from twinvox.recipe.lists import DIRECTORIES
+from twinvox.recipe.settings import flag
+from twinvox.studies.measure import ROOT, add_out_option, run_quietly
 
-ROOT = Path(__file__).resolve().parents[2]
+CONDITIONS = ("10s", "5s", "3s")
+EVALUATION = ("enroll", "test", "trials")
 
 
-def add_corpus_options(parser: argparse.ArgumentParser, name: str) -> None:
+def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--corpus-dir", type=Path, help="as for run.sh")
-    parser.add_argument(
-        "--libri", type=Path, default=ROOT / "exp/libri", help="the experiment that holds the WAV files"
-    )
-    parser.add_argument("--out", type=Path, default=ROOT / "exp" / name, help="each call makes a new folder in here")
+    parser.add_argument("--libri", type=Path, default=ROOT / "exp/libri", help="the experiment with the WAV files")
+    add_out_option(parser)
 
 
-def run_quietly(*command: object) -> str:
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if result.returncode:
-        raise InputError(f"{command[0]} failed: {result.stderr.strip()}")
-    return result.stdout
+def libri_lists(options: argparse.Namespace, stop_stage: int = 0) -> Path:
+    """The folder of the corpus's own lists, which the recipe first brings up to date."""
+    print("preparing the corpus...", flush=True)
+    source = ["--corpus-dir", options.corpus_dir] if options.corpus_dir else []
+    run_quietly(ROOT / "run.sh", "--corpus", "libri", *source, "--exp", options.libri, "--stop-stage", stop_stage)
+    return options.libri.absolute() / "corpus"
 
 
-def fresh_folder(parent: Path, name: str) -> Path:
-    """A timing must not find earlier work to reuse."""
-    parent.mkdir(parents=True, exist_ok=True)
-    return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=parent.absolute()))
-
-
-def prepare_lists(options: argparse.Namespace, name: str, train_step: float = 1, test_step: float = 1) -> Path:
-    """The lists of one speaker in every `train_step`, and likewise for evaluation, in a new folder."""
-    corpus = options.libri / "corpus"
-    if not (corpus / "trials").exists():
-        print("decoding the corpus...", flush=True)
-        source = ["--corpus-dir", options.corpus_dir] if options.corpus_dir else []
-        run_quietly(ROOT / "run.sh", "--corpus", "libri", *source, "--exp", options.libri, "--stop-stage", 0)
-    lists, tables = (
-        fresh_folder(options.out, name) / "lists",
-        {d: read_whole(corpus / d) for d in ("train", "local_train", "enroll", "test")},
-    )
-    kept = set()
-    for directory, step in (("train", train_step), ("test", test_step)):
-        speakers = sorted(set(tables[directory]["utt2spk"].values()))
-        chosen = {speakers[int(place * step)] for place in range(round(len(speakers) / step))}
-        kept |= {
-            tables[directory]["utt2conv"][u] for u, speaker in tables[directory]["utt2spk"].items() if speaker in chosen
-        }
-    ids = {d: [u for u, recording in own["utt2conv"].items() if recording in kept] for d, own in tables.items()}
-    for directory, own in tables.items():
-        write_tables(lists / directory, restrict(own, ids[directory]))
-    tests = set(ids["test"])
-    write_lines(
-        lists / "trials",
-        (line for _, line in read_lines(corpus / "trials") if line.split()[0] in kept and line.split()[1] in tests),
-    )
-    return lists
+def fewer_speakers(lists: Path, out: Path, train_share: float, test_share: float = 1) -> Path:
+    """Copies the lists, with evenly spaced shares of the training and of the evaluation speakers."""
+    tables, kept = {name: read_whole(lists / name) for name in DIRECTORIES}, set()
+    for own, share in ((tables["train"], train_share), (tables["test"], test_share)):
+        speakers = sorted(set(own["utt2spk"].values()))
+        chosen = {speakers[int(place)] for place in np.linspace(0, len(speakers) - 1, round(share * len(speakers)))}
+        kept |= {own["utt2conv"][utterance] for utterance, speaker in own["utt2spk"].items() if speaker in chosen}
+    ids = {name: {u for u, recording in own["utt2conv"].items() if recording in kept} for name, own in tables.items()}
+    for name, own in tables.items():
+        write_tables(out / name, restrict(own, ids[name]))
+    trials = (line.split() for _, line in read_lines(lists / "trials"))
+    write_lines(out / "trials", (" ".join(trial) for trial in trials if trial[0] in kept and trial[1] in ids["test"]))
+    return out
 
 
 def libri_run(lists: Path, exp: Path, training: tuple[str, ...] = ("train", "local_train")) -> list[object]:
     """The command that --corpus libri amounts to."""
-    given = [
-        word
-        for name in (*training, "enroll", "test", "trials")
-        for word in (f"--{name.replace('_', '-')}", lists / name)
-    ]
+    given = [word for name in (*training, *EVALUATION) for word in (flag(name), lists / name)]
     return [ROOT / "run.sh", "--config", ROOT / "conf/libri.conf", *given, "--exp", exp]

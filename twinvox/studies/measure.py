@@ -1,6 +1,8 @@
-"""Wall time and peak memory of a command with all its children."""
+"""Run a benchmark's commands, take their time and peak memory, and show the results."""
 
+import argparse
 import subprocess
+import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,8 +12,33 @@ from pathlib import Path
 import psutil
 
 from twinvox.errors import InputError
+from twinvox.io.tsv import aligned, write_tsv
 
+ROOT = Path(__file__).resolve().parents[2]
 SAMPLE_SECONDS = 0.25
+
+
+def add_out_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, default=ROOT / "exp/benchmarks", help="each call makes a new folder here")
+
+
+def fresh_folder(parent: Path, name: str) -> Path:
+    """A timing must not find earlier work to reuse."""
+    parent.mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=parent.absolute()))
+
+
+def run_quietly(*command: object) -> str:
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if result.returncode:
+        raise InputError(f"{command[0]} failed: {result.stderr.strip()}")
+    return result.stdout
+
+
+def show(path: Path, heading: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """On the terminal, and as TSV."""
+    write_tsv(path, [dict(zip(heading, row, strict=True)) for row in rows])
+    print(aligned([heading, *rows]), f"in {path}", sep="\n", end="\n\n", flush=True)
 
 
 @dataclass(frozen=True)

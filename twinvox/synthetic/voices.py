@@ -36,21 +36,22 @@ class Voice:
         tract = (1.14 if female else 1.0) * np.exp(rng.normal(0, 0.03))
         pitch = (205 if female else 115) * np.exp(rng.normal(0, 0.1))
         return Voice(
-            "mf"[female], pitch, VOWELS * tract * np.exp(rng.normal(0, 0.04, VOWELS.shape)), rng.uniform(4000, 5500)
+            "mf"[female], pitch, VOWELS * tract * np.exp(rng.normal(0, 0.08, VOWELS.shape)), rng.uniform(4000, 5500)
         )
 
     def _syllable(self, rate: int, rng: np.random.Generator) -> Array:
         length = 64 * round(rng.uniform(0.12, 0.24) * rate / 64)
         hertz = np.fft.rfftfreq(length, 1 / rate)
-        if rng.random() < 0.15:
+        if rng.random() < 0.25:
             source, envelope = rng.standard_normal(length), np.exp(-(((hertz - self.hiss) / 1500) ** 2)) + 0.02
             level = 0.25
         else:
             pitch = self.pitch * np.exp(rng.normal(0, 0.1) + np.linspace(0, rng.normal(0, 0.15), length))
             source = np.diff(np.floor(np.cumsum(pitch / rate)), prepend=0) + 0.01 * rng.standard_normal(length)
-            formants = self.formants[rng.integers(len(VOWELS))] * np.exp(rng.normal(0, 0.035, 4))
+            formants = self.formants[rng.integers(len(VOWELS))] * np.exp(rng.normal(0, 0.03, 4))
             peaks = 1 / np.hypot(1, (hertz - formants[:, None]) / BANDWIDTHS[:, None])
-            envelope, level = np.array([1, 0.6, 0.3, 0.15]) @ peaks * hertz / (hertz + 100), 1.0
+            heights = np.array([1, 0.6, 0.3, 0.15]) * np.exp(rng.normal(0, 0.35, 4))
+            envelope, level = heights @ peaks * hertz / (hertz + 100), 1.0
         sound = np.fft.irfft(np.fft.rfft(source) * envelope, length)
         return sound / sound.std() * level * rng.uniform(0.5, 1) * np.hanning(length) ** 0.5
 

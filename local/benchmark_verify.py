@@ -1,0 +1,71 @@
+#!/bin/sh
+"""exec" "$(dirname "$0")/../utils/python" "$0" "$@"
+
+Time `twinvox verify` on 10 s of speech from a cold start and through the API, and `identify` in a large store.
+"""
+
+import statistics
+import sys
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import twinvox
+from twinvox.errors import run_command
+from twinvox.importing.tool import tool_parser
+from twinvox.io.audio import Recording, write_wav
+from twinvox.model import Embedding, Model
+from twinvox.progress import progress_bar
+from twinvox.store import open_store
+from twinvox.studies.measure import add_out_option, fresh_folder, run_quietly, show
+
+RATE, REPEATS = 16000, 7
+
+
+def median_seconds(work: Callable[[], object]) -> str:
+    """After one call that is not timed, which compiles the loops if they never ran on this machine."""
+    return f"{statistics.median(timeit.repeat(work, number=1, repeat=1 + REPEATS)[1:]):.3f}"
+
+
+def add_strangers(model: Model, store: Path, count: int) -> None:
+    """Random embeddings of the real size."""
+    rng, cohort = np.random.default_rng(0), model.backend["cohort"]
+    with open_store(store, model, write=True) as speakers, progress_bar("enrolling", count) as bar:
+        for number in range(count):
+            vector = rng.normal(cohort.mean(axis=0), cohort.std(axis=0)).astype(np.float32)
+            levels = rng.integers(-20, 21, model.backend["nuisance"].shape[1], np.int8)
+            speakers.enroll(f"stranger {number}", [Embedding(vector, 30, levels)], model)
+            bar.update()
+
+
+def main() -> None:
+    parser = tool_parser(__doc__, model="a model/ folder", audio="40 s or more of one speaker")
+    parser.add_argument("--speakers", type=int, default=100_000, help="in the store, at 62 kB each [%(default)s]")
+    add_out_option(parser)
+    options = parser.parse_args()
+    out, samples = fresh_folder(options.out, "verify"), Recording(options.audio, RATE).read(0, slice(0, 40 * RATE))
+    enrolment, test, store = out / "enrol.wav", out / "test.wav", out / "speakers.db"
+    write_wav(enrolment, [samples[: 30 * RATE]], RATE)
+    write_wav(test, [samples[30 * RATE :]], RATE)
+
+    def command(name: str, *words: object) -> str:
+        return run_quietly(sys.executable, "-m", "twinvox", name, "--model", options.model, "--store", store, *words)
+
+    command("enroll", "caller", enrolment)
+    model = twinvox.load(options.model)
+    enrolled = model.embed(enrolment)
+    rows = [
+        ["verify, cold", median_seconds(lambda: command("verify", "caller", test))],
+        ["verify, API", median_seconds(lambda: model.verify(enrolled, model.embed(test)))],
+    ]
+    add_strangers(model, store, options.speakers - 1)
+    rows.append([f"identify among {options.speakers:,}, cold", median_seconds(lambda: command("identify", test))])
+    print(command("identify", test))
+    store.unlink()
+    show(out / "verify.tsv", ["", f"seconds, median of {REPEATS}"], rows)
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,54 @@
+"""Both papers' scripts, small, on synthetic voices."""
+
+from helpers import SMALL, lists, redone, results, run, stamps, table
+
+from twinvox.io.tsv import read_tsv
+from twinvox.studies.claims import VERDICTS
+
+
+def test_the_twin_papers_script_gives_table_1_for_one_sex_and_resumes(voices, tmp_path):
+    command = [
+        "local/run_twin_paper.sh",
+        *lists(voices),
+        *SMALL,
+        "--exp",
+        tmp_path,
+        "--long-duration",
+        30,
+        "--gender",
+        "f",
+    ]
+    command += ["--extra-durations", 3, "--test-durations", "5 3"]
+    run(*command)
+    cells = {
+        (row["model"], row["training_cuts"], row["condition"]): float(row["eer"])
+        for row in read_tsv(tmp_path / "paper/tables/table1.tsv")
+    }
+    assert set(cells) == {
+        (model, cuts, test) for model in ("standard", "twin") for cuts in ("3s", "10s", "full") for test in ("5s", "3s")
+    }
+    for cell, system in (
+        (("standard", "full"), "plda"),
+        (("twin", "full"), "plda"),
+        (("standard", "10s"), "plda-short"),
+        (("twin", "10s"), "twin"),
+    ):
+        assert cells[*cell, "3s"] == results(tmp_path)[system, "3s"]
+    assert set(table(tmp_path / "data/train/spk2gender").values()) == {"f"}
+    assert set(results(tmp_path, "targets").values()) == {6}
+    assert {row["verdict"] for row in read_tsv(tmp_path / "paper/tables/claims.tsv")} <= set(VERDICTS.values())
+    assert {path.stem for path in tmp_path.glob("paper/figures/*.pdf")} == {"table1", "lengths"}
+    before = stamps(tmp_path)
+    assert "The twin beats" in run(*command).said
+    assert not redone(tmp_path, before)
+
+
+def test_the_local_papers_script_gives_table_3_and_the_figures(voices, tmp_path):
+    given = lists(voices, ("train", "local_train", "enroll", "test", "trials"))
+    run("local/run_local_paper.sh", *given, *SMALL, "--lda-dim", 0, "--exp", tmp_path, "--test-durations", 5)
+    rows = {row["system"]: row["eer"] for row in read_tsv(tmp_path / "paper/tables/table3.tsv")}
+    curve = {(row["global"], row["local"]): row["eer"] for row in read_tsv(tmp_path / "paper/tables/figure2.tsv")}
+    assert [rows[name] for name in ("GT", "LT", "Pool")] == [curve["16", "0"], curve["0", "8"], curve["16", "8"]]
+    assert len(set(rows.values())) > 2
+    assert {path.stem for path in tmp_path.glob("paper/figures/*.pdf")} == {"figure2", "figure3", "recurrence"}
+    assert read_tsv(tmp_path / "paper/tables/claims.tsv")[-1]["verdict"] == "holds"

@@ -1,0 +1,114 @@
+"""On a part of the libri corpus: about a minute of each chapter, and ten speechocean762 speakers."""
+
+import json
+from itertools import cycle
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from helpers import follow, recipe, results, run, scores, table, twinvox, write
+from test_features import MFCC, signal
+
+from twinvox.errors import Faults
+from twinvox.features.frontend import FrontEnd
+from twinvox.features.vad import VqVad
+from twinvox.io.datadir import read_data_dir
+from twinvox.io.tsv import read_tsv
+from twinvox.studies.calls import write_calls
+from twinvox.studies.thresholds import false_accept_rate
+
+FILES = {"train-clean-5": 4, "dev-clean": 6, "dev-other": 6, "test-clean": 8}  # of each chapter
+
+
+def link_part_of(speech, folder):
+    files = [speech / "LibriSpeech/SPEAKERS.TXT"]
+    for part, count in FILES.items():
+        for chapter in (speech / "LibriSpeech" / part).glob("*/*"):
+            files += sorted([*chapter.glob("*.opus"), *chapter.glob("*.flac")])[:count]
+    for half in ("speechocean762/train", "speechocean762/test"):
+        files += [speech / half / name for name in ("wav.scp", "spk2gender")]
+        write(folder / half, utt2spk=(speech / half / "utt2spk").read_text().splitlines()[:100])
+    for file in [*files, speech / "speechocean762/WAVE"]:
+        (link := folder / file.relative_to(speech)).parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(file)
+
+
+@pytest.fixture(scope="module")
+def libri(once, speech):
+    def build(exp):
+        link_part_of(speech, exp / "speech")
+        sizes = ["--num-gauss", 128, "--ivector-dim", 80, "--lda-dim", 40, "--ubm-frames", 100_000, "--nj", 1]
+        recipe("--corpus", "libri", "--corpus-dir", exp / "speech", *sizes, "--exp", exp)
+
+    return once("libri", build)
+
+
+def readers(libri):
+    return [u for u in read_data_dir(libri / "corpus/train", Faults(), libri) if u.corpus == "LibriSpeech"]
+
+
+def test_a_reduced_recipe_reaches_its_error_rates_and_keeps_its_promises(libri):
+    errors, cllr, min_cllr = (results(libri, column) for column in ("eer", "cllr", "min_cllr"))
+    assert len(errors) == 21
+    for condition, (cosine, best) in {"10s": (9, 6), "5s": (11, 8), "3s": (14, 11)}.items():
+        assert errors["best", condition] < min(best, errors["cosine", condition])
+        assert errors["cosine", condition] < cosine
+        assert cllr["best", condition] < min_cllr["best", condition] + 0.05
+        assert 0.003 < false_accept_rate(libri, condition, 0.01) < 0.03
+
+
+def test_compare_gives_the_recipes_score_for_the_same_audio(libri, tmp_path):
+    (model, test), expected = max(scores(libri, "best", "3s").items(), key=lambda item: item[1])
+    recording, start, _ = table(libri / "corpus/test/segments")[test].split()
+    for name, key, first, seconds in (("a.wav", model, 0, 150), ("b.wav", recording, float(start), 3)):
+        soundfile.write(
+            tmp_path / name, *soundfile.read(libri / f"corpus/wav/{key}.wav", 16000 * seconds, int(16000 * first))
+        )
+    verdict = twinvox("compare", "--model", libri / "model", tmp_path / "a.wav", tmp_path / "b.wav", "--json")
+    assert json.loads(verdict.stdout)["llr"] == pytest.approx(expected, abs=0.02)
+
+
+def test_vq_vad_beats_an_energy_threshold_in_noise(speech):
+    """The truth is the clean recording's loud and quiet frames. The threshold is Kaldi's, or the paper's 30 dB."""
+    rng, errors, front_end = np.random.default_rng(0), [], FrontEnd(MFCC, VqVad(-75, 0))
+    for reader in sorted((speech / "LibriSpeech/dev-clean").iterdir())[:12]:
+        files = sorted([*reader.glob("*/*.opus"), *reader.glob("*/*.flac")])[:3]
+        clean = np.concatenate([np.pad(soundfile.read(file)[0], 16000) for file in files])
+        level = 10 * np.log10(MFCC.power(clean) @ MFCC.power_weights + 1e-12)
+        truth, sure = level > level.max() - 30, np.abs(level - level.max() + 30) > 5
+        noisy = signal(clean + clean.std() * 10 ** (-10 / 20) * rng.standard_normal(len(clean)))
+        cepstra, cues = noisy.analyse(0, noisy.frames)
+        energy = cepstra[:, 0] + 2 * np.log(32768)
+        decisions = (
+            front_end.speech(cepstra, cues),
+            energy > 5.5 + 0.5 * energy.mean(),
+            energy > energy.max() - np.log(1000),
+        )
+        errors.append([np.mean((found != truth)[sure]) for found in decisions])
+    ours, *thresholds = np.mean(errors, axis=0)
+    assert ours < 0.5 * min(thresholds)
+
+
+def test_two_commands_lead_from_a_folder_of_mixed_formats_to_a_result(libri, tmp_path):
+    folder, forms = (
+        tmp_path / "voix réelles (2)",
+        cycle([(".wav", 8000), (".flac", 44100), (".WAV", 16000), (".mp3", 22050), (".sph", 48000)]),
+    )
+    for recording, (suffix, rate) in zip(readers(libri)[:70], forms, strict=False):
+        (speaker := folder / f"lecteur {recording.speaker}").mkdir(parents=True, exist_ok=True)
+        samples = soxr.resample(soundfile.read(recording.entry, 25 * 16000)[0], 16000, rate)
+        soundfile.write(speaker / f"{recording.id}{suffix}", samples, rate, format="NIST" if suffix == ".sph" else None)
+    said = follow(run("utils/import_folder.py", folder, "mes listes", cwd=tmp_path), "--nj", 1, cwd=tmp_path).said
+    assert "at 8000 Hz" in said
+    assert results(tmp_path / "exp/mes listes")["best", "full"] < 20
+
+
+def test_two_commands_lead_from_unlabelled_calls_to_a_model(libri, tmp_path):
+    write_calls(tmp_path / "calls", readers(libri)[:75], agents=10, seconds=30)
+    follow(run("utils/import_calls.py", "calls", "lists", cwd=tmp_path), "--nj", 1, cwd=tmp_path)
+    exp = tmp_path / "exp/lists"
+    assert {row["trials"] for row in read_tsv(exp / "results.tsv")} == {"held-out-same-recording"}
+    assert results(exp)["best", "10s"] < 12
+    sound = readers(libri)[-1].entry
+    assert "false rejects not measured" in twinvox("compare", "--model", exp / "model", sound, sound).said

@@ -1,0 +1,35 @@
+"""Does a model keep its word? The false accepts that a run's trials show at the threshold for a promised rate."""
+
+from pathlib import Path
+
+import numpy as np
+
+from twinvox.io.datadir import model_members
+from twinvox.io.trials import load_trials
+from twinvox.model import Model
+from twinvox.recipe.conditions import score_store
+from twinvox.recipe.data_folder import read_utterances
+from twinvox.recipe.experiment import Experiment
+from twinvox.recipe.shards import read_text_table
+from twinvox.verdict import Rule, judge
+
+
+def false_accept_rate(exp: Path, condition: str, promised: float) -> float:
+    """Each non-target trial is judged as `twinvox verify --false-accept-rate` would judge it."""
+    trials, rates = load_trials(exp / "data/trials"), Model(exp / "model").rates
+    rule = Rule(false_accept_rate=promised)
+    enrolled, tested = (
+        read_text_table(exp / f"ivectors/best/{name}/utt2dur") for name in ("enroll", f"test_{condition}")
+    )
+    members = model_members(read_utterances(Experiment(exp), "enroll"))
+    model_seconds = [sum(float(enrolled.get(u.id, 0)) for u in members[name]) for name in trials.models]
+    test_seconds = [float(tested.get(name, 0)) for name in trials.tests]
+    assert trials.target is not None
+    impostors = np.column_stack([trials.model, trials.test])[~trials.target]
+    scores = np.load(score_store(exp, "best", condition))[~trials.target]
+    accepted = [
+        judge(llr, model_seconds[model], test_seconds[test], rates, rule).accept
+        for (model, test), llr in zip(impostors, scores, strict=True)
+        if model_seconds[model] and test_seconds[test]
+    ]
+    return float(np.mean(accepted))
