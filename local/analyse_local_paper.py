@@ -40,9 +40,8 @@ class Sets:
         embeddings, labels, _ = load_training(step.exp, extractor, step.settings.short_duration)
         has_global, has_local = labels.speaker != UNLABELLED, labels.local != UNLABELLED
         both = np.random.default_rng(0).permutation(np.unique(labels.speaker[has_global & has_local]))
-        self.local = has_local & ~np.isin(
-            labels.speaker, both[: len(both) // 2]
-        )  # those with both labels are shared out
+        # Speakers with both kinds of label are shared out between the two sets.
+        self.local = has_local & ~np.isin(labels.speaker, both[: len(both) // 2])
         near = np.isin(labels.corpus, labels.corpus[self.local])
         domains = {"same domain": has_global & ~self.local & near, "other domain": has_global & ~self.local & ~near}
         self.domains = {name: rows for name, rows in domains.items() if rows.any()}
@@ -50,18 +49,17 @@ class Sets:
             raise InputError("the local paper compares two kinds of labels. Give both --train and --local-train.")
         classes = np.where(self.local, labels.pooled, labels.speaker)
         kind = "short" if "short" in labels.kind else "long"  # the paper's training utterances are short ones
-        self._all = (
-            Training(embeddings, replace(labels, kind=np.full(len(classes), "long")), classes, np.zeros_like(classes)),
-            labels.kind == kind,
-        )
+        self._usable = labels.kind == kind
+        one_branch = replace(labels, kind=np.full(len(classes), "long"))
+        self._all = Training(embeddings, one_branch, classes, np.zeros_like(classes))
         self.eer = functools.cache(self._eer)
 
     def count(self, rows: Array, share: float) -> int:
-        total = len(np.unique(self._all[0].classes[rows & self._all[1]]))
+        total = len(np.unique(self._all.classes[rows & self._usable]))
         return min(total, max(2, round(share * total))) if share else 0
 
     def _draw(self, rows: Array, share: float, seed: int) -> Array:
-        classes, usable = self._all[0].classes, rows & self._all[1]
+        classes, usable = self._all.classes, rows & self._usable
         return usable & np.isin(
             classes, np.random.default_rng(seed).permutation(np.unique(classes[usable]))[: self.count(rows, share)]
         )
@@ -73,7 +71,7 @@ class Sets:
         system, estimates = System(scorer, transformed=scorer == "plda"), []
         for seed in range(1 if {global_share, local_share} <= {0, 1} else DRAWS):
             rows = self._draw(self.domains[domain], global_share, seed) | self._draw(self.local, local_share, seed)
-            estimates.append(self._evaluator.eer(system.fit(self._all[0].take(rows), self._options), seconds))
+            estimates.append(self._evaluator.eer(system.fit(self._all.take(rows), self._options), seconds))
         return Estimate.mean(estimates)
 
     def table_three(self, domain: str, seconds: float) -> dict[str, Estimate]:

@@ -64,10 +64,8 @@ def chapters(root: Path, faults: Faults) -> Iterator[Found]:
                 f"{root / part} is missing or empty. Unpack {part}.tar.gz, or drop --corpus-dir to download it."
             )
         for folder in folders:
-            files, speaker = (
-                sorted(folder.glob("[0-9]*.flac")) or sorted(folder.glob("[0-9]*.opus")),
-                folder.parent.name,
-            )
+            speaker = folder.parent.name
+            files = sorted(folder.glob("[0-9]*.flac")) or sorted(folder.glob("[0-9]*.opus"))
             if not files or speaker not in sexes:
                 faults.append(
                     f"{folder} has no audio, or its reader is not in SPEAKERS.TXT. Unpack {part}.tar.gz again."

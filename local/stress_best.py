@@ -47,11 +47,8 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     add_corpus_options(parser)
     options = parser.parse_args()
-    lists, out, rows = (
-        libri_lists(options, 10 if "all" in options.cases else 0),
-        fresh_folder(options.out, "stress"),
-        [],
-    )
+    lists = libri_lists(options, stop_stage=10 if "all" in options.cases else 0)
+    out, rows = fresh_folder(options.out, "stress"), []
     for case in options.cases:
         print(f"{case}...", flush=True)
         exp = options.libri if case == "all" else out / case

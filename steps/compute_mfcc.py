@@ -73,7 +73,7 @@ def write_cuts(writer: ShardWriter, cuts: Iterable[Cut], signal: Signal, given: 
 def job(job: Job) -> dict[str, list[tuple[str, str]]]:
     group, settings = job.shard["group"], job.shard["settings"]
     front_end = FrontEnd.from_settings(job.shard["front_end"])
-    reader = SignalReader(front_end.mfcc) if job.shard["audio"] else None
+    reader = SignalReader(front_end.mfcc.sample_rate) if job.shard["audio"] else None
     problems: dict[str, list[tuple[str, str]]] = {"corrupt": [], "narrow": []}
     with ShardWriter(job.work, job.number) as writer:
         for stretch in job.counted(islice(read_stretches(job.exp, group), *job.shard["lines"])):

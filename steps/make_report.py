@@ -13,8 +13,8 @@ from twinvox.evaluation.summary import Row
 from twinvox.io.text import read_json
 from twinvox.io.tsv import read_tsv, write_tsv
 from twinvox.recipe.backends import Backends
-from twinvox.recipe.conditions import CAVEATS, EVALUATION
-from twinvox.recipe.omissions import omissions
+from twinvox.recipe.conditions import CAVEATS
+from twinvox.recipe.omissions import data_warnings, omissions
 from twinvox.recipe.settings import OPTIONS, condition_name, flag
 from twinvox.recipe.step import Step, run_step
 
@@ -52,12 +52,11 @@ def answer(results: Table, differences: Table) -> tuple[str, list[str]]:
     lines = [f"The system with the fewest errors is {leader}.", f"Its equal error rate is {', '.join(rates)}."]
     if others:
         pair = [row for row in differences if {row["system"], row["minus"]} == {leader, others[0]}]
-        sure, unsure = (
-            [row["condition"] for row in pair if (row["better"] == leader) == want] for want in (True, False)
-        )
-        verdicts = [f"is beyond chance on {', '.join(sure)} tests"] * bool(sure) + [
-            f"is not shown on {', '.join(unsure)} tests"
-        ] * bool(unsure)
+        sure = ", ".join(row["condition"] for row in pair if row["better"] == leader)
+        unsure = ", ".join(row["condition"] for row in pair if row["better"] != leader)
+        verdicts = [
+            f"is {text} on {tests} tests" for text, tests in (("beyond chance", sure), ("not shown", unsure)) if tests
+        ]
         lines.append(f"Its lead over the runner-up, {others[0]}, {' and '.join(verdicts)}.")
     counts = f"{int(results[0]['targets']):,} target and {int(results[0]['nontargets']):,} non-target trials"
     return leader, [*lines, f"Brackets are 95% intervals from resampling speakers. The first condition has {counts}."]
@@ -140,38 +139,29 @@ def shown_settings(step: Step) -> list[Row]:
     ]
 
 
+def left_out_section(step: Step, results: Table, path: Path) -> Section:
+    rows = omissions(step.exp, Backends(step), not step.settings.model, bool(step.settings.vectors))
+    write_tsv(path, rows, ("what", "id", "reason"))
+    counts = ", ".join(f"{what}: {count}" for what, count in Counter(row["what"] for row in rows).items())
+    silent = {row["condition"]: row["no_evidence"] for row in results if row["no_evidence"] != "0"}
+    lines = [f"{count} trials of {name} had no speech on one side, and score 0." for name, count in silent.items()]
+    return Section("What was left out, and why", [f"{counts or 'Nothing'}.", *lines], rows=rows)
+
+
 def main(step: Step) -> None:
-    exp, settings = step.exp, step.settings
+    exp = step.exp
     output = step.output("results-report", ["results", "data"], {"shown": shown_settings(step)}, ".", [TEMPLATE])
     if step.needs(output):
         results, differences = table(exp / "results.tsv"), table(exp / "tables/differences.tsv")
-        warnings = read_json(exp / "data/summary.json")["notes"]
         lines, sections = ["The trials have no labels, so there are scores, in scores/, but no error rates."], []
+        warnings = data_warnings(step)
         if results:
             leader, lines = answer(results, differences)
             sections = measured_sections(step, results, differences, leader)
-            warnings += [f"These figures are{CAVEATS[results[0]['trials']].removeprefix(',')}."] * (
-                results[0]["trials"] != EVALUATION
-            )
-        warnings += ["The voices are synthetic: the figures say nothing about real speech."] * (
-            settings.corpus == "demo"
-        )
-        rows = omissions(exp, Backends(step), not settings.model, bool(settings.vectors))
-        write_tsv(output.work / "tables/left_out.tsv", rows, ("what", "id", "reason"))
-        counts = [
-            ", ".join(f"{what}: {count}" for what, count in Counter(row["what"] for row in rows).items()) + "."
-            if rows
-            else "Nothing."
-        ]
-        counts += [
-            f"{row['no_evidence']} trials of {row['condition']} had no speech on one side, and count as a score of 0."
-            for row in results
-            if row["system"] == results[0]["system"] and row["no_evidence"] != "0"
-        ]
-        sections += [
-            Section("What was left out, and why", counts, rows=rows),
-            Section("Settings", rows=shown_settings(step), folded=True),
-        ]
+            if caveat := CAVEATS[results[0]["trials"]]:
+                warnings.append(f"These figures are{caveat.removeprefix(',')}.")
+        sections.append(left_out_section(step, results, output.work / "tables/left_out.tsv"))
+        sections.append(Section("Settings", rows=shown_settings(step), folded=True))
         write_report(output.work, f"twinvox: {exp.folder.name}", lines, warnings, sections)
         output.commit()
     print(f"report: {exp / 'report.html'}")

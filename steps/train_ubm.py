@@ -58,7 +58,7 @@ def job(job: Job) -> None:
 def main(step: Step) -> None:
     settings = step.settings.pick("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample", "min_post")
     one_each = step.settings.ubm_sample == "one-per-speaker"
-    output = step.output("ubm", ["feats/train", *["data/train/sides.jsonl"] * one_each], settings)
+    output = step.output("ubm", ["feats/train", "data/train/sides.jsonl"] if one_each else ["feats/train"], settings)
     if not step.needs(output):
         return
     frames = read_text_table(step.exp / f"feats/{TILES}/utt2num_frames")

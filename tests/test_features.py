@@ -154,6 +154,13 @@ def test_noise_hum_and_tones_are_not_speech(name):
     assert speech_frames(not_speech()[name]).sum() < 50
 
 
+def test_a_long_melody_is_not_speech_and_a_whine_in_the_pauses_is_not_music():
+    assert speech_frames(not_speech(seconds=120)["melody"]).sum() < 50
+    words = Voice.draw(5).speak(12, 0) * (np.arange(192000) % 48000 < 16000)
+    whine = 0.002 * np.sin(2 * np.pi * 2000 * np.arange(192000) / 16000)
+    assert speech_frames(words + whine).sum() > 0.7 * speech_frames(words).sum()
+
+
 def test_ringing_before_speech_is_left_out():
     found = speech_frames(np.concatenate([not_speech()["ringing"], Voice.draw(5).speak(6, 0)]))
     assert found[:595].mean() < 0.05

@@ -61,6 +61,9 @@ def test_every_command_of_your_own_data_runs(voices, tmp_path):
     assert results(exp / "calls")["best", "10s"] < 35
     assert "same recording" in (exp / "calls/report.html").read_text()
     assert all("-B-" in line.split()[1] for line in (exp / "calls/data/held_out/trials_10s").read_text().splitlines())
+    more = table(data / "more/wav.scp")
+    assert len(set(table(data / "more/utt2spk").values())) == 3 * 8
+    assert {round(soundfile.info(more[key]).duration * 0.9) for key in more if key.startswith("speed0.9-")} == {30}
     assert table(data / "joined/utt2spk") == table(data / "few/utt2spk")
     assert {soundfile.info(path).duration < 6 for path in table(data / "cuts/test/wav.scp").values()} == {True}
 

@@ -49,12 +49,16 @@ def readers(libri):
 
 
 def test_a_reduced_recipe_reaches_its_error_rates_and_keeps_its_promises(libri):
-    errors, cllr, min_cllr = (results(libri, column) for column in ("eer", "cllr", "min_cllr"))
+    errors = results(libri)
     assert len(errors) == 21
-    for condition, (cosine, best) in {"10s": (9, 6), "5s": (11, 8), "3s": (14, 11)}.items():
+    for condition, (cosine, best, cllr) in {
+        "10s": (7.5, 3.5, 0.2),
+        "5s": (9.5, 5, 0.23),
+        "3s": (12.5, 6.5, 0.3),
+    }.items():
         assert errors["best", condition] < min(best, errors["cosine", condition])
         assert errors["cosine", condition] < cosine
-        assert cllr["best", condition] < min_cllr["best", condition] + 0.05
+        assert results(libri, "cllr")["best", condition] < cllr
         assert 0.003 < false_accept_rate(libri, condition, 0.01) < 0.03
 
 

@@ -1,5 +1,7 @@
 """Errors that are the user's to mend, and how every command reports them."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -51,6 +53,8 @@ def purpose(docstring: str | None) -> str:
 def run_command(main: Callable[[], int | None]) -> NoReturn:
     """Run a command's `main`: bad input, a full disk or Ctrl-C ends in one line, not a traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(100_000)  # the default scans numba's many objects again and again while it loads
+    atexit.register(gc.freeze)  # and once more at exit
     try:
         sys.exit(main())
     except (InputError, OSError) as error:

@@ -104,11 +104,8 @@ class Model:
             raise InputError("the samples must be one channel of finite floats, scaled to ±1.")
         if rate < own_rate:
             raise NarrowbandError("the samples", own_rate)
-        samples = (
-            samples.astype(np.float32)
-            if rate == own_rate
-            else soxr.resample(samples.astype(np.float32), rate, own_rate)
-        )
+        samples = samples.astype(np.float32)
+        samples = samples if rate == own_rate else soxr.resample(samples, rate, own_rate)
         return self._embed_part((samples.__getitem__, len(samples)), "the samples")
 
     def embed_vector(self, vector: Array, seconds: float = float("nan"), name: object = "the vector") -> Embedding:

@@ -14,6 +14,7 @@ from twinvox.errors import Faults, InputError
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.people import people_of
 from twinvox.evaluation.rates import duration_cells, measure_rates
+from twinvox.features.frontend import AudioSignal
 from twinvox.io import model_folder
 from twinvox.io.datadir import Utterance, model_members, read_data_dir
 from twinvox.io.speech import SignalReader
@@ -35,11 +36,12 @@ def _embed(model: Model, utterances: Sequence[Utterance], table: str) -> tuple[E
         vectors = read_vectors(utterances, table, model.description["dimensions"])
         found = {u.id: model.embed_vector(v, u.seconds or np.nan) for u, v in zip(utterances, vectors, strict=True)}
     else:
-        reader = SignalReader(model.front_end.mfcc)
+        mfcc = model.front_end.mfcc
+        reader = SignalReader(mfcc.sample_rate)
         with progress_bar("embedding", len(utterances)) as bar:
             for utterance in sorted(utterances, key=lambda u: u.entry):
                 with suppress(NoSpeechError):
-                    found[utterance.id] = model.embed_signal(reader.signal(utterance), utterance.id)
+                    found[utterance.id] = model.embed_signal(AudioSignal(mfcc, [reader.part(utterance)]), utterance.id)
                 bar.update()
     if not found:
         raise InputError("no enrolment, or no test, holds any speech.")

@@ -55,7 +55,7 @@ def judge(
     if rule.false_accept_rate is None:
         threshold = Cost(rule.prior, rule.cost_miss, rule.cost_false_accept).threshold + math.log(enrolled)
     elif rule.false_accept_rate < lowest:
-        among = f" among {enrolled:,} speakers" * (enrolled > 1)
+        among = f" among {enrolled:,} speakers" if enrolled > 1 else ""
         mend = f"Ask for {percent(lowest * 1.05)} or more" if lowest < 0.5 else "Decide by --prior"
         raise InputError(
             f"this model's development data cannot support a false-accept rate of {percent(rule.false_accept_rate)}"

@@ -7,14 +7,15 @@ The cuts keep their ids, so the same trials serve. With --training, the whole ut
 cuts get new ids: --vectors then tells long from short by utt2dur, which the twin model needs.
 """
 
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from twinvox.arrays import Array
 from twinvox.errors import Faults, InputError, run_command
 from twinvox.features.cuts import start_of
-from twinvox.features.frontend import AudioSignal
+from twinvox.features.frontend import AudioSignal, FrontEnd, Reader
 from twinvox.importing.tool import default_front_end, tool_parser
 from twinvox.io.audio import BLOCK_SAMPLES, write_wav
 from twinvox.io.datadir import Utterance, read_data_dir, to_tables
@@ -22,6 +23,19 @@ from twinvox.io.speech import SignalReader
 from twinvox.io.tables import write_tables
 from twinvox.io.text import new_folder
 from twinvox.progress import progress_bar
+from twinvox.recipe.cutting import SHORT_SHARE
+
+
+def first_seconds(front_end: FrontEnd, part: tuple[Reader, int], seconds: float, by_speech: bool) -> range:
+    """Their samples. Where no speech is found, the clock serves."""
+    signal = AudioSignal(front_end.mfcc, [part])
+    clock = front_end.speech(*signal.analyse(0, signal.frames)) if by_speech else np.zeros(0)
+    frames = start_of(clock if clock.any() else np.ones(signal.frames, bool), seconds, (0, signal.frames))
+    return range(part[1])[front_end.mfcc.sample_span(*frames)]
+
+
+def blocks(read: Reader, samples: range) -> Iterator[Array]:
+    return (read(slice(start, min(start + BLOCK_SAMPLES, samples.stop))) for start in samples[::BLOCK_SAMPLES])
 
 
 def main() -> None:
@@ -35,38 +49,21 @@ def main() -> None:
         raise InputError("--duration must be from 1 to 3600 seconds.")
     utterances = read_data_dir(options.dir, faults, Path.cwd())
     faults.raise_any()
-    front_end = default_front_end(Path(__file__).resolve().parents[1], options.sample_rate)
-    reader = SignalReader(front_end.mfcc)
+    rate = options.sample_rate
+    front_end, reader = default_front_end(Path(__file__).resolve().parents[1], rate), SignalReader(rate)
     with new_folder(options.out) as folder, progress_bar("cutting", len(utterances)) as bar:
         (folder / "wav").mkdir()
         for utterance in sorted(utterances, key=lambda u: u.entry):
             read, length = part = reader.part(utterance)
-            signal = AudioSignal(front_end.mfcc, [part])
-            clock = front_end.speech(*signal.analyse(0, signal.frames)) if options.cut_by == "speech" else np.zeros(0)
-            clock = clock if clock.any() else np.ones(signal.frames, bool)
-            span = front_end.mfcc.sample_span(*start_of(clock, options.duration, (0, signal.frames)))
-            wanted = {
-                utterance.id: (span.start, min(span.stop, length), min(options.duration, length / options.sample_rate))
-            }
-            if options.training:
-                short = (
-                    {f"{utterance.id}-{options.duration:g}s": wanted[utterance.id]}
-                    if span.stop - span.start < 2 * length / 3
-                    else {}
-                )
-                wanted = {utterance.id: (0, length, length / options.sample_rate)} | short
-            for name, (first, stop, seconds) in wanted.items():
+            start = first_seconds(front_end, part, options.duration, options.cut_by == "speech")
+            short = start, min(options.duration, length / rate)
+            wanted = {utterance.id: (range(length), length / rate) if options.training else short}
+            if options.training and len(start) < SHORT_SHARE * length:
+                wanted[f"{utterance.id}-{options.duration:g}s"] = short
+            for name, (samples, seconds) in wanted.items():
                 file = f"wav/{len(cuts):07d}.wav"  # ids need not be safe as file names
-                blocks = (
-                    read(slice(start, min(start + BLOCK_SAMPLES, stop))) for start in range(first, stop, BLOCK_SAMPLES)
-                )
-                write_wav(folder / file, blocks, options.sample_rate)
-                path = str(options.out.absolute() / file)
-                cuts.append(
-                    replace(
-                        utterance, id=name, recording=name, entry=path, channel=None, start=0, end=None, seconds=seconds
-                    )
-                )
+                write_wav(folder / file, blocks(read, samples), rate)
+                cuts.append(utterance.as_file(name, options.out.absolute() / file, seconds))
             bar.update()
         write_tables(folder, to_tables(cuts))
     print(f"wrote {len(cuts)} files; embed those in {options.out}/wav.scp, and save an scp or an .npz beside it")

@@ -29,9 +29,8 @@ def main() -> None:
         write_tables(folder, restrict(tables, kept))
         if faults:
             write_lines(folder / "dropped.txt", faults)
-    print(
-        f"kept {len(kept)} of {len(tables['utt2spk'])} utterances" + f"; see {options.out}/dropped.txt" * bool(faults)
-    )
+    see = f"; see {options.out}/dropped.txt" if faults else ""
+    print(f"kept {len(kept)} of {len(tables['utt2spk'])} utterances{see}")
 
 
 if __name__ == "__main__":

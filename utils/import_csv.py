@@ -44,19 +44,17 @@ def draft(sheet: Path, line: Line, mark: str | None) -> Utterance:
     start, end = (parse_time(cells[name], mark) if cells[name] else None for name in ("start", "end"))
     if (start or 0) < 0 or (end not in (None, -1) and (end or 0) <= (start or 0)):
         raise ValueError(f"it runs from {cells['start']} to {cells['end']}. Give 0 <= start < end")
-    channel, sex = parse_channel(cells["channel"]) if cells["channel"] else None, SEXES.get(cells["sex"].lower(), "")
-    path = str(locate(sheet, cells["path"]))
     return Utterance(
-        f"line {line.number}",
-        cells["speaker"],
-        "",
-        cells["conversation"],
-        path,
-        "",
-        channel,
-        start or 0,
-        None if end == -1 else end,
-        sex=sex,
+        id=f"line {line.number}",
+        speaker=cells["speaker"],
+        recording="",
+        conversation=cells["conversation"],
+        entry=str(locate(sheet, cells["path"])),
+        folder="",
+        channel=parse_channel(cells["channel"]) if cells["channel"] else None,
+        start=start or 0,
+        end=None if end == -1 else end,
+        sex=SEXES.get(cells["sex"].lower(), ""),
     )
 
 
@@ -80,7 +78,7 @@ def name_all(
             if (key := (recording, start, end)) in utterances:
                 skipped.append(("copies", Path(u.entry), f"{u.id} repeats the audio of {utterances[key].id}"))
                 continue
-            name = names(f"{speaker}-{recording}" + f"-{round(100 * start):07d}" * bool(u.start or u.end), key)
+            name = names(f"{speaker}-{recording}" + (f"-{round(100 * start):07d}" if u.start or u.end else ""), key)
             utterances[key] = replace(
                 u,
                 id=name,

@@ -8,6 +8,7 @@ A spk2gender file in the folder is used.
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from twinvox.errors import Faults, InputError, run_command
@@ -21,11 +22,41 @@ from twinvox.io.tables import read_table
 from twinvox.io.text import new_folder
 
 
+def read_sexes(path: Path) -> dict[str, str]:
+    faults = Faults()
+    sexes = read_table(path, faults) if path.is_file() else {}
+    faults += [f"{path}: write m or f for '{name}'." for name, sex in sexes.items() if sex.lower() not in SEXES]
+    faults.raise_any()
+    return {name: SEXES[sex.lower()] for name, sex in sexes.items()}
+
+
+def name_all(root: Path, heard: dict[Path, Heard], sexes: dict[str, str], channel: int | None) -> Iterator[Utterance]:
+    parts = {path: path.relative_to(root).with_suffix("").parts for path in heard}
+    if len({own[0] for own in parts.values()}) < 2:
+        raise InputError(f"{root} has readable audio for fewer than two speakers. Lay it out as SPEAKER/.../FILE.")
+    subfolders = Counter(speaker for speaker, _ in {own[:2] for own in parts.values() if len(own) > 2})
+    by_session = max(subfolders.values(), default=0) > 1
+    speakers, names, conversations = Ids(), Ids(), Ids()
+    for path, own in parts.items():
+        speaker, name = speakers(own[0]), names("-".join(own), path)
+        yield Utterance(
+            id=name,
+            speaker=speaker,
+            recording=name,
+            conversation=conversations("-".join(own[:2]), own[0]) if by_session else name,
+            entry=str(path),
+            folder="",
+            channel=channel if heard[path].channels_differ else None,
+            seconds=heard[path].seconds,
+            sex=sexes.get(speaker, ""),
+        )
+
+
 def main() -> None:
     parser = tool_parser(__doc__, audio="a folder with one subfolder a speaker", out="a new folder")
     parser.add_argument("--channel", type=parse_channel, help="A or B, for files whose channels differ")
     add_split_options(parser)
-    options, skipped, faults = parser.parse_args(), Skipped(), Faults()
+    options, skipped = parser.parse_args(), Skipped()
     root = options.audio.absolute()
 
     def hear(path: Path) -> Heard:
@@ -34,34 +65,13 @@ def main() -> None:
         return listen(recording)
 
     with new_folder(options.out) as folder:
-        paths = find_audio(root, skipped)
-        sexes = read_table(root / "spk2gender", faults) if (root / "spk2gender").is_file() else {}
-        faults += [
-            f"{root}/spk2gender: write m or f for '{name}'." for name, sex in sexes.items() if sex.lower() not in SEXES
-        ]
-        faults.raise_any()
+        paths, sexes = find_audio(root, skipped), read_sexes(root / "spk2gender")
         skipped[:] = [item for item in skipped if item[1] != root / "spk2gender"]
         skipped += [("in no speaker's folder", path, "") for path in paths if path.parent == root]
         heard = drop_copies(for_each([path for path in paths if path.parent != root], hear, skipped).items(), skipped)
-        parts = {path: path.relative_to(root).with_suffix("").parts for path in heard}
-        if len({own[0] for own in parts.values()}) < 2:
-            raise InputError(f"{root} has readable audio for fewer than two speakers. Lay it out as SPEAKER/.../FILE.")
-        subfolders = Counter(speaker for speaker, _ in {own[:2] for own in parts.values() if len(own) > 2})
-        sessions = max(subfolders.values(), default=0) > 1
-        speakers, names, conversations, utterances = Ids(), Ids(), Ids(), []
-        for path, own in parts.items():
-            speaker, name = speakers(own[0]), names("-".join(own), path)
-            conversation = conversations("-".join(own[:2]), own[0]) if sessions else name
-            channel, sex = (
-                options.channel if heard[path].channels_differ else None,
-                SEXES.get(sexes.get(speaker, "").lower(), ""),
-            )
-            utterances.append(
-                Utterance(
-                    name, speaker, name, conversation, str(path), "", channel, seconds=heard[path].seconds, sex=sex
-                )
-            )
-        sets = write_split(folder, utterances, options.eval_share, options.seed)
+        sets = write_split(
+            folder, list(name_all(root, heard, sexes, options.channel)), options.eval_share, options.seed
+        )
         skipped.write(folder)
     narrow = any(sound.narrow for sound in heard.values())
     print(*skipped.summary(), *report_split(Path(__file__).resolve().parents[1], options.out, sets, narrow), sep="\n")

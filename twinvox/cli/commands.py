@@ -19,19 +19,8 @@ from twinvox.store import checked_name, open_store
 from twinvox.verdict import Rule, Verdict
 
 PACKAGE = Path(__file__).resolve().parents[1]
-RECIPE = (
-    "run.sh",
-    "cmd.sh",
-    "path.sh",
-    "pyproject.toml",
-    "README.md",
-    "LICENSE",
-    "conf",
-    "docs",
-    "local",
-    "steps",
-    "utils",
-)
+RECIPE_FILES = "run.sh", "cmd.sh", "path.sh", "pyproject.toml", "README.md", "LICENSE"
+RECIPE_FOLDERS = "conf", "docs", "local", "steps", "utils"
 CANDIDATES_SHOWN = 3
 
 
@@ -73,10 +62,8 @@ def enroll(options: Namespace) -> Answer:
     with open_store(options.store, model, write=True) as store:
         added, kept = store.enroll(name, embeddings, model), store.recordings(name)
     seconds, again = sum(embedding.seconds for embedding in kept), len(embeddings) - added
-    line = (
-        f"{name}: {added} added, {len(kept)} in all; speech {speech(seconds)}"
-        + f"; {again} already enrolled" * bool(again)
-    )
+    line = f"{name}: {added} added, {len(kept)} in all; speech {speech(seconds)}"
+    line += f"; {again} already enrolled" if again else ""
     return Answer(
         [line], {"name": name, "added": added, "recordings": len(kept), "seconds": seconds if seconds > 0 else None}
     )
@@ -151,12 +138,10 @@ def init(options: Namespace) -> Answer:
     recipe = PACKAGE / "_recipe" if (PACKAGE / "_recipe").is_dir() else PACKAGE.parent
     unwanted = shutil.ignore_patterns("__pycache__", "_recipe")
     with new_folder(options.folder) as folder:
-        for source in (PACKAGE, *(recipe / name for name in RECIPE)):
-            if source.is_dir():
-                shutil.copytree(source, folder / source.name, ignore=unwanted)
-            else:
-                shutil.copy(source, folder)
-        (folder / ".python").write_text(
-            f"{sys.executable}\n"
-        )  # it has every package already, so path.sh needs no network
+        for source in (PACKAGE, *(recipe / name for name in RECIPE_FOLDERS)):
+            shutil.copytree(source, folder / source.name, ignore=unwanted)
+        for name in RECIPE_FILES:
+            shutil.copy(recipe / name, folder)
+        # This Python has every package already, so path.sh needs no network.
+        (folder / ".python").write_text(f"{sys.executable}\n")
     return Answer([f"the recipe is in {options.folder}; start with its ./run.sh"], {})

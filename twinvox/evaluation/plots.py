@@ -46,11 +46,8 @@ def _probit(rates: Iterable[float]) -> Array:
 def det_curves(curves: Rows) -> Figure:
     conditions, systems = distinct(curves, "condition"), distinct(curves, "system")
     figure, axes = panels(len(conditions))
-    ticks, labels, ends = (
-        _probit(np.divide(DET_TICKS, 100)),
-        [f"{tick:g}" for tick in DET_TICKS],
-        _probit([0.0005, 0.5]),
-    )
+    ticks, ends = _probit(np.divide(DET_TICKS, 100)), _probit([0.0005, 0.5])
+    labels = [f"{tick:g}" for tick in DET_TICKS]
     for panel, condition in zip(axes, conditions, strict=True):
         panel.plot(ends, ends, color="#bbbbbb", linewidth=0.8)
         for curve in (curve for curve in curves if curve["condition"] == condition):

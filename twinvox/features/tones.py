@@ -15,10 +15,10 @@ MIN_STEADY_STEPS = 3  # with the comparison's own reach, a quarter of a second
 
 
 @compiled
-def _pure_or_steady(power: Array) -> Array:
-    """True for frames that hold one or two sinusoids, or a spectrum steadier than any vowel."""
+def _pure_or_steady(power: Array) -> tuple[Array, Array]:
+    """Frames of one or two sinusoids, or steadier than any vowel; and frames that are steady for a moment."""
     frames, bins = power.shape
-    tone = np.zeros(frames, np.bool_)
+    tone, held = np.zeros(frames, np.bool_), np.zeros(frames, np.bool_)
     steps = np.zeros((frames // STEP_FRAMES + 1, bins), np.float32)
     bits = power.view(np.int32)  # non-negative floats order as their bits do, and integer maxima vectorise
     run = 0
@@ -40,13 +40,15 @@ def _pure_or_steady(power: Array) -> Array:
             a, b = np.float64(steps[s - 2, k]), np.float64(steps[s, k])
             cross, before, now = cross + a * b, before + a * a, now + b * b
         run = run + 1 if cross > MIN_SIMILARITY * np.sqrt(before * now) else 0
+        held[(s - 1) * STEP_FRAMES : s * STEP_FRAMES] = run > 0
         if run >= MIN_STEADY_STEPS:  # one step more each side takes in the onset and the decay
             tone[max(0, s - MIN_STEADY_STEPS - 2) * STEP_FRAMES : (s + 2) * STEP_FRAMES] = True
-    return tone
+    return tone, held
 
 
 def tone_frames(power: Array) -> Array:
-    """Where most of the two seconds around a frame are tones, it is music, between one note and the next."""
-    tone, reach = _pure_or_steady(power), MUSIC_REACH_FRAMES
-    around, counted = (np.convolve(x, np.ones(2 * reach + 1))[reach:-reach] for x in (tone, np.ones(len(tone))))
-    return tone | (around > counted / 2)
+    """Also music: where a third of the sound within a second is held notes, the changes between them are no speech."""
+    (tone, held), reach = _pure_or_steady(power), MUSIC_REACH_FRAMES
+    loudness = np.sqrt(power @ np.ones(power.shape[1], np.float32))  # so that a faint whine in the pauses is not music
+    notes, sound = (np.convolve(x, np.ones(2 * reach + 1))[reach:-reach] for x in (loudness * (tone | held), loudness))
+    return tone | (notes > sound / 3)

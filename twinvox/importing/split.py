@@ -38,18 +38,18 @@ def write_split(folder: Path, utterances: Sequence[Utterance], share: float, see
     for utterance in utterances:
         conversations[utterance.speaker].add(utterance.conversation)
     eligible = sorted(speaker for speaker, own in conversations.items() if len(own) > 1)
-    count = (
-        min(len(eligible), max(2, round(share * len(conversations))), len(conversations) - MIN_SPEAKERS) if share else 0
-    )
+    wanted = max(2, round(share * len(conversations))) if share else 0
+    count = min(wanted, len(eligible), len(conversations) - MIN_SPEAKERS)
     chosen = sorted(eligible[index] for index in rng.permutation(len(eligible))[: count if count > 1 else 0])
     enrolled = {
         speaker: sorted(conversations[speaker])[rng.integers(len(conversations[speaker]))] for speaker in chosen
     }
     sets = defaultdict(list)
     for u in utterances:
-        sets[
-            "train" if u.speaker not in enrolled else "enroll" if enrolled[u.speaker] == u.conversation else "test"
-        ].append(u)
+        if u.speaker in enrolled:
+            sets["enroll" if enrolled[u.speaker] == u.conversation else "test"].append(u)
+        else:
+            sets["train"].append(u)
     for name, own in sets.items():
         write_tables(folder / name, to_tables(own))
     sex, trials = {u.speaker: u.sex for u in utterances}, []
@@ -71,7 +71,7 @@ def next_command(root: Path, out: Path, lists: dict[str, Path], training: Sequen
     amount = Amount(sum(sides.values()), sum(max(1, round(seconds / TILE_SECONDS)) for seconds in sides.values()))
     script = "./run.sh" if root == Path.cwd() else str(root / "run.sh")
     words = [script, *(word for name, path in lists.items() for word in (f"--{name}", os.fspath(path)))]
-    words += ["--sample-rate", "8000"] * narrow
+    words += ["--sample-rate", "8000"] if narrow else []
     sizes = fitting_options(amount.speech_frames, amount.cuts, *FULL_SIZE)
     words += [] if sizes == fitting_options(1e12, 10**9, *FULL_SIZE) else sizes.split()
     return shlex.join([*words, "--exp", f"exp/{out.resolve().name}"])
@@ -82,8 +82,8 @@ def report_split(root: Path, out: Path, sets: dict[str, list[Utterance]], narrow
         f"{name}: {len(own)} utterances of {len({u.speaker for u in own})} speakers"
         for name, own in sorted(sets.items())
     ]
-    names = ["train", "enroll", "test", "trials"] if "test" in sets else ["train"]
-    lines += ["no speakers were kept for evaluation; the run will hold training speakers out in turn"] * (
-        "test" not in sets
-    )
+    names = ["train", "enroll", "test", "trials"]
+    if "test" not in sets:
+        names = ["train"]
+        lines.append("no speakers were kept for evaluation; the run will hold training speakers out in turn")
     return [*lines, "next, run:", next_command(root, out, {name: out / name for name in names}, sets["train"], narrow)]

@@ -143,11 +143,8 @@ class Recording:
         self._spool = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 - lives as long as this object
         with open_sound(source) as sound:
             if sound:
-                self.original_rate, self.rate, self.channels = (
-                    sound.samplerate,
-                    rate or sound.samplerate,
-                    sound.channels,
-                )
+                self.original_rate, self.channels = sound.samplerate, sound.channels
+                self.rate = rate or sound.samplerate
                 self.original_seconds = sound.frames / sound.samplerate
                 blocks = None if seconds is None else int(seconds * sound.samplerate / BLOCK_SAMPLES) + 1
                 self._take(islice(_blocks(source, sound), blocks))

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from twinvox.errors import Faults
@@ -15,7 +15,7 @@ SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 CHANNELS = {"a": 0, "b": 1, "left": 0, "right": 1, "l": 0, "r": 1} | {str(n + 1): n for n in range(16)}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Utterance:
     id: str
     speaker: str
@@ -32,6 +32,10 @@ class Utterance:
     agent: bool = False
     person: str = ""  # from model2spk, where several models are one person
     vad: str = ""  # the entry of a given vad.scp
+
+    def as_file(self, name: str, path: Path, seconds: float) -> "Utterance":
+        """The same labels, on a mono file that holds nothing else."""
+        return replace(self, id=name, recording=name, entry=str(path), channel=None, start=0, end=None, seconds=seconds)
 
 
 def parse_channel(text: str) -> int:
@@ -78,16 +82,18 @@ def _utterance(key: str, folder: Path, tables: Tables, content: str, vad: str | 
         seconds = parse_number(text) if (text := tables.get("utt2dur", {}).get(key)) else None
     except ValueError:
         raise ValueError(f"utt2dur has '{text}'. Write a number of seconds") from None
+    if "utt2conv" in tables:
+        conversation = look_up("utt2conv", key)
+    if content.endswith(".npz"):
+        entry = f"{folder / content}:{key}"
+    else:
+        entry = look_up(content, recording if content == "wav.scp" else key)
     return Utterance(
         id=key,
         speaker=speaker,
         recording=recording,
-        conversation=(look_up("utt2conv", key) if "utt2conv" in tables else conversation or recording).replace(
-            " ", "_"
-        ),
-        entry=f"{folder / content}:{key}"
-        if content.endswith(".npz")
-        else look_up(content, recording if content == "wav.scp" else key),
+        conversation=(conversation or recording).replace(" ", "_"),
+        entry=entry,
         folder=str(base),
         channel=channel,
         start=start,

@@ -7,8 +7,7 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.errors import InputError
-from twinvox.features.frontend import AudioSignal, Reader
-from twinvox.features.mfcc import Mfcc
+from twinvox.features.frontend import Reader
 from twinvox.io import ark
 from twinvox.io.audio import Recording, source_of
 from twinvox.io.datadir import Utterance
@@ -50,16 +49,12 @@ def stretch(
 class SignalReader:
     """Keeps the last few recordings, so that all their segments and channels come from one decoding."""
 
-    def __init__(self, mfcc: Mfcc) -> None:
-        self._mfcc = mfcc
-        self._decode = functools.lru_cache(maxsize=2)(lambda source: Recording(source, mfcc.sample_rate))
+    def __init__(self, rate: int) -> None:
+        self._decode = functools.lru_cache(maxsize=2)(lambda source: Recording(source, rate))
 
     def part(self, utterance: Utterance) -> tuple[Reader, int]:
         recording = self._decode(source_of(utterance.entry, Path(utterance.folder)))
         return stretch(recording, utterance.channel, *segment_bounds(utterance, recording.length / recording.rate))
-
-    def signal(self, utterance: Utterance) -> AudioSignal:
-        return AudioSignal(self._mfcc, [self.part(utterance)])
 
 
 def _finite(utterance: Utterance, location: str) -> Array:

@@ -52,10 +52,8 @@ def held_out_conditions(
     """`best`'s development trials with the longest enrolments: each condition, both sides' rows, and scores."""
     parameters = ark.read_arrays(exp / "backend/best/final.ark")
     enrol, test, target = parameters["report.trials"][:, :3].T.astype(int)
-    persons, kind = (
-        parameters["report.persons"].astype(int),
-        SAME_RECORDING if parameters["same_recording"] else HELD_OUT,
-    )
+    persons = parameters["report.persons"].astype(int)
+    kind = SAME_RECORDING if parameters["same_recording"] else HELD_OUT
     longest = labels.nominal[enrol] == labels.nominal[enrol].max()
     for seconds in np.unique(labels.nominal[test])[::-1]:
         if (kept := longest & (labels.nominal[test] == seconds)).any() and 0 < target[kept].mean() < 1:

@@ -85,9 +85,8 @@ def resolve(words: Sequence[str], root: Path) -> tuple[Settings, list[Given]]:
     given = parse_words(words, os.getcwd())
     named = {item[0]: parse_value(item) for item in _with_configs(given)}
     own = named.keys() & (SOURCES | set(EVALUATION))
-    exp = named.get("exp") or root / "exp" / (
-        named.get("corpus") or ("scoring" if "model" in own else "own" if own else "demo")
-    )
+    usual_name = named.get("corpus") or ("scoring" if "model" in own else "own" if own else "demo")
+    exp = named.get("exp") or root / "exp" / usual_name
     if not named.keys() & SOURCES and (memory := exp / STATE / "options.json").is_file():
         given = [
             (name, text, folder) for name, text, folder in read_json(memory) if name == "config" or name not in named

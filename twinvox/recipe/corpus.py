@@ -43,7 +43,7 @@ def write_lists(
 
     enrolled, step = [s for s in evaluation if s.seconds >= least_enrolment], settings.corpus_test_seconds
     models = [
-        replace(whole(s), id=s.id + f"-{index}" * bool(index), speaker=s.id, person=s.speaker, start=start, end=end)
+        replace(whole(s), id=f"{s.id}-{index}" if index else s.id, speaker=s.id, person=s.speaker, start=start, end=end)
         for s in enrolled
         for index, (start, end) in enumerate(
             pairwise(np.linspace(0, min(s.seconds, ENROL_SECONDS), settings.corpus_enrolments + 1))

@@ -20,7 +20,7 @@ def evaluation_cuts(group: str, name: str, clock: Array, durations: Sequence[flo
         whole = math.isinf(seconds)
         span = (0, len(clock)) if whole else cuts.start_of(clock, seconds, (0, len(clock)))
         too_short = not whole and clock.sum() < (seconds - 0.1) * FRAMES_PER_SECOND
-        yield Cut(cut_set(group, seconds), name, name, *span, marks=["used whole"] * bool(too_short))
+        yield Cut(cut_set(group, seconds), name, name, *span, marks=["used whole"] if too_short else [])
 
 
 def training_cuts(side: str, clock: Array, plan: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator[Cut]:

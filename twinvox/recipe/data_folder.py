@@ -5,7 +5,7 @@ and audio.key, which changes with the audio but not with paths or names of speak
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,7 @@ class Writer:
     def _write(self, group: str, stretches: Sequence[Stretch]) -> None:
         folder = self.folder / group
         write_tables(folder, to_tables((u for stretch in stretches for u in stretch.parts), self.settings.content))
-        write_rows(folder / "audio.jsonl", map(asdict, stretches))
+        write_rows(folder / "audio.jsonl", (vars(s) | {"parts": list(map(vars, s.parts))} for s in stretches))
         essence = {
             s.id: (s.plan, [(u.id, self.digests[u.entry, u.folder], u.vad, u.channel, u.start, u.end) for u in s.parts])
             for s in stretches

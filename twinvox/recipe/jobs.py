@@ -26,8 +26,6 @@ from twinvox.recipe.processes import stop_children, usable_cores
 from twinvox.recipe.settings import Settings
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# Otherwise glibc hands each block's arrays back to the system, and the next block faults their pages in again.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 LOG_LINES_SHOWN = 8
 Item = TypeVar("Item")
 
@@ -146,10 +144,7 @@ def _wait(command: list[str], root: Path, exp: Experiment, lock: int, sizes: dic
         return int(path.read_text()) if (path := Path(f"{stem}.progress")).exists() else 0
 
     environment = (
-        os.environ
-        | dict.fromkeys(THREAD_VARIABLES, "1")
-        | KEEP_FREED_MEMORY
-        | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
+        os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
     )
     environment["TWINVOX_PYTHON"] = sys.executable
     runner = subprocess.Popen(

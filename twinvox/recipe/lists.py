@@ -94,7 +94,7 @@ def _audio(utterance: Utterance) -> tuple[object, ...]:
 
 def training_sides(train: Sequence[Utterance], local: Sequence[Utterance]) -> list[Side]:
     """An utterance that is in both directories is used once, with both labels."""
-    twins = {_audio(utterance): utterance for utterance in train}
+    twins = {_audio(utterance): utterance for utterance in train} if local else {}
     sides: dict[tuple[str, str], Side] = {}
     votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     shared, prefix = set(), LOCAL_PREFIX if train else ""

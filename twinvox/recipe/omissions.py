@@ -11,7 +11,10 @@ from twinvox.recipe.data_folder import groups_of, read_stretches
 from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.layout import TILES
 from twinvox.recipe.shards import Table, read_cuts, read_text_table
+from twinvox.recipe.step import Step
 from twinvox.recipe.vectors import read_sides
+
+SYNTHETIC = "The voices are synthetic: the figures say nothing about real speech."
 
 
 def _row(what: str, name: str, reason: str) -> Row:
@@ -47,6 +50,12 @@ def _labels(exp: Experiment) -> Iterator[Row]:
     for side in parameters["report.swapped"]:
         reason = "sounds like an agent, so the channels may be swapped"
         yield _row("doubtful label", sides[int(side)]["local"] or sides[int(side)]["id"], reason)
+
+
+def data_warnings(step: Step) -> list[str]:
+    """What stands at the top of a report."""
+    notes = read_json(step.exp / "data/summary.json")["notes"]
+    return [*notes, SYNTHETIC] if step.settings.corpus == "demo" else notes
 
 
 def omissions(exp: Experiment, backends: Backends, trained: bool, from_vectors: bool) -> list[Row]:

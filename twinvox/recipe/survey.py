@@ -51,11 +51,9 @@ class Survey:
         if source not in self._headers and not needs_a_program(source):
             try:
                 with open_sound(source) as sound:
-                    self._headers[source] = (
-                        (sound.frames / sound.samplerate, sound.samplerate, sound.channels)
-                        if sound
-                        else (0, WIDE_RATE, 1)
-                    )
+                    self._headers[source] = 0, WIDE_RATE, 1
+                    if sound:
+                        self._headers[source] = sound.frames / sound.samplerate, sound.samplerate, sound.channels
             except (InputError, OSError) as error:
                 self._headers[source] = InputError(describe(error))
         if isinstance(header := self._headers.get(source), InputError):

@@ -7,11 +7,11 @@ from pathlib import Path
 from twinvox.errors import InputError
 from twinvox.evaluation.report import TEMPLATE, Section, write_report
 from twinvox.evaluation.summary import Estimate, Row
-from twinvox.io.text import read_json
 from twinvox.io.trials import load_trials
 from twinvox.io.tsv import read_tsv, write_tsv
 from twinvox.recipe.data_folder import groups_of
 from twinvox.recipe.evaluator import scoring_inputs
+from twinvox.recipe.omissions import data_warnings
 from twinvox.recipe.settings import LAST_STAGE
 from twinvox.recipe.step import Step
 from twinvox.recipe.vectors import GIVEN
@@ -62,10 +62,7 @@ def run_study(step: Step, title: str, study: Callable[[Step, str, Path], tuple[l
             f"Of {len(rows)} claims on this data, {counts}.",
             "Brackets are 95% intervals from resampling speakers, paired between systems.",
         ]
-        warnings = read_json(step.exp / "data/summary.json")["notes"] + ["The voices are synthetic."] * (
-            settings.corpus == "demo"
-        )
-        write_report(output.work, title, answer, warnings, [Section("The claims", rows=rows), *sections])
+        write_report(output.work, title, answer, data_warnings(step), [Section("The claims", rows=rows), *sections])
         output.commit()
     for row in read_tsv(output.folder / "tables/claims.tsv"):
         step.say(f"{row['verdict']:<14}{row['claim']}: {row['measured']}")

@@ -67,14 +67,11 @@ class VectorScorer:
 
 
 class SupervectorScorer:
-    """Cosines after NAP."""
+    """Cosines after NAP, already weighted for the sum."""
 
     def __init__(self, parameters: Parameters) -> None:
-        self._nuisance, self._snorm, cohort = (
-            parameters["nuisance"],
-            parameters["snorm"],
-            restored(Projected, parameters),
-        )
+        self._nuisance, self._snorm = parameters["nuisance"], parameters["snorm"]
+        self._weight, cohort = parameters["supervector_weight"], restored(Projected, parameters)
         self._cohort = replace(cohort, vectors=np.asarray(cohort.vectors, np.float32))
 
     def _projected(self, side: Embeddings, rows: Array) -> Projected:
@@ -88,8 +85,8 @@ class SupervectorScorer:
             tests = self._projected(test, rows)
             scores[:, rows], test_cohort[rows] = models.cosines(tests), tests.cosines(cohort)
         if not self._snorm:
-            return scores / cohort.cosines(cohort)[np.triu_indices(len(cohort.lengths), 1)].std()
-        return snorm(scores, models.cosines(cohort), test_cohort)
+            return self._weight * scores / cohort.cosines(cohort)[np.triu_indices(len(cohort.lengths), 1)].std()
+        return self._weight * snorm(scores, models.cosines(cohort), test_cohort)
 
 
 class Scorer:

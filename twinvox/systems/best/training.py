@@ -26,6 +26,7 @@ NO_SHRINKAGE = (1e-4, 1e-4)
 LOCAL_WEIGHTS = (1.0, 0.25, 4.0)  # of a locally labelled vector against a globally labelled one
 MIN_GAIN = 0.02  # a later candidate must lower the development minCllr by this share
 COHORT_SIZE, REFERENCE_VECTORS, SCATTER_VECTORS = 500, 1000, 100_000
+SUPERVECTOR_WEIGHT = 2.0  # against PLDA's 1
 MIN_SPEAKERS = 6
 ALL_FOLDS = -1
 
@@ -107,7 +108,11 @@ class Trainer:
         mixtures[:, kept] = found[: len(mixtures)]
         nuisance = mixtures @ vectors
         cohort = Projected.of(vectors[np.isin(self.reference, self._cohort(fold))], nuisance)
-        return stored(cohort) | {"nuisance": nuisance, "snorm": np.array(float("snorm" not in self.without))}
+        return stored(cohort) | {
+            "nuisance": nuisance,
+            "supervector_weight": np.array(SUPERVECTOR_WEIGHT),
+            "snorm": np.array(float("snorm" not in self.without)),
+        }
 
     def plan_trials(self) -> tuple[list[Fold], bool]:
         """Non-targets match targets in corpus and sex; in corpus alone, or in nothing, only if that leaves none."""
