@@ -22,6 +22,7 @@ from twinvox.store import open_store
 from twinvox.studies.measure import add_out_option, fresh_folder, run_quietly, show
 
 RATE, REPEATS = 16000, 7
+LENIENT = "--prior", 0.99999  # a rejection would end the command with status 1
 
 
 def median_seconds(work: Callable[[], object]) -> str:
@@ -57,12 +58,14 @@ def main() -> None:
     model = twinvox.load(options.model)
     enrolled = model.embed(enrolment)
     rows = [
-        ["verify, cold", median_seconds(lambda: command("verify", "caller", test))],
+        ["verify, cold", median_seconds(lambda: command("verify", "caller", test, *LENIENT))],
         ["verify, API", median_seconds(lambda: model.verify(enrolled, model.embed(test)))],
     ]
     add_strangers(model, store, options.speakers - 1)
-    rows.append([f"identify among {options.speakers:,}, cold", median_seconds(lambda: command("identify", test))])
-    print(command("identify", test))
+    rows.append(
+        [f"identify among {options.speakers:,}, cold", median_seconds(lambda: command("identify", test, *LENIENT))]
+    )
+    print(command("identify", test, *LENIENT))
     store.unlink()
     show(out / "verify.tsv", ["", f"seconds, median of {REPEATS}"], rows)
 

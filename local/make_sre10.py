@@ -6,7 +6,6 @@ Make enroll, test and trials for NIST SRE 2010's 8conv-10sec condition, as the t
 It is tested on small files in NIST's format, and has not met the real corpus.
 """
 
-import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -42,8 +41,8 @@ def read_key(path: Path, condition: int, faults: Faults) -> dict[tuple[str, str]
     """The scored trials of one common condition, or of all if that is 0."""
     key, column = dict[tuple[str, str], bool](), FIRST_CONDITION_COLUMN + condition - 1
     for number, line in read_lines(path):
-        cells = [cell.strip() for cell in next(csv.reader([line]))]
-        if line.startswith("#") or (not key and cells[0].lower().startswith("model")):
+        cells = [cell.strip('" \xa0') for cell in re.split("[,;\t]", line)]
+        if not any(cells) or (not key and "model" in cells[0].lower()):
             continue
         if len(cells) <= column or cells[3].lower() not in LABELS:
             faults.append(

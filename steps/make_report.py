@@ -49,7 +49,7 @@ def answer(results: Table, differences: Table) -> tuple[str, list[str]]:
         for row in results
         if row["system"] == leader
     ]
-    lines = [f"The system with the fewest errors is {leader}.", f"Its equal error rate is {', '.join(rates)}."]
+    lines = [f"The system with the fewest errors is “{leader}”.", f"Its equal error rate is {', '.join(rates)}."]
     if others:
         pair = [row for row in differences if {row["system"], row["minus"]} == {leader, others[0]}]
         sure = ", ".join(row["condition"] for row in pair if row["better"] == leader)
@@ -57,7 +57,7 @@ def answer(results: Table, differences: Table) -> tuple[str, list[str]]:
         verdicts = [
             f"is {text} on {tests} tests" for text, tests in (("beyond chance", sure), ("not shown", unsure)) if tests
         ]
-        lines.append(f"Its lead over the runner-up, {others[0]}, {' and '.join(verdicts)}.")
+        lines.append(f"Its lead over the runner-up, “{others[0]}”, {' and '.join(verdicts)}.")
     counts = f"{int(results[0]['targets']):,} target and {int(results[0]['nontargets']):,} non-target trials"
     return leader, [*lines, f"Brackets are 95% intervals from resampling speakers. The first condition has {counts}."]
 
@@ -103,7 +103,7 @@ def measured_sections(step: Step, results: Table, differences: Table, leader: st
             plots.det_curves(curves),
             name="det",
         ),
-        Section(f"Scores of {leader}", [], plots.score_distributions(curves, leader), name="scores"),
+        Section(f"Scores of “{leader}”", [], plots.score_distributions(curves, leader), name="scores"),
     ]
     if len(conditions) > 1:
         sections.append(

@@ -83,6 +83,14 @@ def test_a_sheet_of_calls_gives_local_labels_and_its_faults_come_at_once(tmp_pat
     assert not (tmp_path / "bad").exists()
 
 
+def test_a_name_is_one_name_however_its_spaces_and_accents_were_typed(voices, tmp_path):
+    shutil.copy(voices / "wav/v0-0.wav", tmp_path / "zoë.wav")
+    rows = ["path,speaker,start,end", "zoë.wav,Zoë Roy,0,5", "zoe\u0308.wav,Zoe\u0308\xa0 Roy,5,9"]
+    run("utils/import_csv.py", write(tmp_path, sheet=rows) / "sheet", tmp_path / "out")
+    assert list(table(tmp_path / "out/train/utt2spk").values()) == ["Zoë_Roy"] * 2
+    assert len(utterances(write(tmp_path, wav_scp=["a zoe\u0308.wav"], utt2spk=["a a"]))) == 1
+
+
 def test_overlap_crosstalk_and_ringing_stay_out_of_a_calls_turns(tmp_path):
     time = np.arange(24 * 8000) / 8000
     agent = Voice.draw(0).speak(24, 0, 8000) * ((time > 4) & (time < 16))

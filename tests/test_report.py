@@ -35,7 +35,7 @@ def test_the_report_stands_alone_leads_with_the_answer_and_fits_a_phone(browser,
         (name for name, _ in errors), key=lambda name: (errors[name, "full"] + errors[name, "3s"], name != "best")
     )
     answer = browser.find_element(By.ID, "answer")
-    assert f"fewest errors is {leader}" in answer.text
+    assert f"fewest errors is “{leader}”" in answer.text
     assert f"{errors[leader, '3s']:.2f}% (" in answer.text
     assert answer.location["y"] < 200
     assert browser.execute_script("return [...document.images].map(image => image.naturalWidth > 300)") == [True] * 3

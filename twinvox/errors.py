@@ -53,6 +53,7 @@ def purpose(docstring: str | None) -> str:
 def run_command(main: Callable[[], int | None]) -> NoReturn:
     """Run a command's `main`: bad input, a full disk or Ctrl-C ends in one line, not a traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(100_000)  # the default scans numba's many objects again and again while it loads
     atexit.register(gc.freeze)  # and once more at exit
     try:

@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 APPLICATION_ID = 0x54565831  # "TVX1"
 LOCK_PATIENCE_SECONDS = 60
 SAME_RECORDING_COSINE = 0.98  # a copy in another format is this near; two recordings of one speaker are not
+SAME_RECORDING_SLACK = 0.1  # of its seconds of speech
 NAME_CHARACTERS = 200
 SCHEMA = (
     "CREATE TABLE model (embedding_id TEXT NOT NULL)",
@@ -36,6 +37,12 @@ def checked_name(name: str) -> str:
     if not 0 < len(name) <= NAME_CHARACTERS or not name.isprintable():
         raise InputError(f"a speaker's name must be 1 to {NAME_CHARACTERS} printable characters.")
     return name
+
+
+def _same_recording(old: Embedding, new: Embedding, centre: Array) -> bool:
+    differ_in_length = abs(old.seconds - new.seconds) > SAME_RECORDING_SLACK * old.seconds  # False if unknown
+    cosine = length_norm(old.vector - centre) @ length_norm(new.vector - centre)
+    return bool(cosine >= SAME_RECORDING_COSINE and not differ_in_length)
 
 
 class Store:
@@ -74,10 +81,7 @@ class Store:
         kept, centre = self._recordings(name), model.backend["mean"]
         before = len(kept)
         for new in embeddings:
-            if all(
-                length_norm(old.vector - centre) @ length_norm(new.vector - centre) < SAME_RECORDING_COSINE
-                for old in kept
-            ):
+            if not any(_same_recording(old, new, centre) for old in kept):
                 levels = None if new.supervector is None else new.supervector.tobytes()
                 row = name, new.seconds, new.vector.astype("<f4").tobytes(), levels
                 self._sql("INSERT INTO recordings VALUES (?, ?, ?, ?)", row)

@@ -19,15 +19,14 @@ from twinvox.io.audio import Recording
 from twinvox.io.datadir import SEXES, Utterance, parse_channel, to_tables
 from twinvox.io.speech import segment_bounds
 from twinvox.io.tables import write_tables
-from twinvox.io.text import new_folder
+from twinvox.io.text import as_on_disk, new_folder
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
 def locate(sheet: Path, name: str) -> Path:
-    candidates = (
-        folder / text for text in (name, name.replace("\\", "/")) for folder in (sheet.absolute().parent, Path.cwd())
-    )
+    folders = sheet.absolute().parent, Path.cwd()
+    candidates = (folder / as_on_disk(folder, text) for text in (name, name.replace("\\", "/")) for folder in folders)
     found = next((path for path in candidates if path.is_file() and can_be_listed(path)), None)
     if not found:
         raise ValueError(f"there is no file '{name}'. Give its path from the CSV's folder")
@@ -46,9 +45,9 @@ def draft(sheet: Path, line: Line, mark: str | None) -> Utterance:
         raise ValueError(f"it runs from {cells['start']} to {cells['end']}. Give 0 <= start < end")
     return Utterance(
         id=f"line {line.number}",
-        speaker=cells["speaker"],
+        speaker=" ".join(cells["speaker"].split()),
         recording="",
-        conversation=cells["conversation"],
+        conversation=" ".join(cells["conversation"].split()),
         entry=str(locate(sheet, cells["path"])),
         folder="",
         channel=parse_channel(cells["channel"]) if cells["channel"] else None,

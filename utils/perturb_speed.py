@@ -12,7 +12,7 @@ import soxr
 from twinvox.errors import Faults, InputError, run_command
 from twinvox.importing.tool import tool_parser
 from twinvox.io.audio import write_wav
-from twinvox.io.datadir import read_data_dir, to_tables
+from twinvox.io.datadir import Utterance, read_data_dir, to_tables
 from twinvox.io.speech import SignalReader
 from twinvox.io.tables import write_tables
 from twinvox.io.text import new_folder
@@ -30,7 +30,7 @@ def main() -> None:
         raise InputError("--seconds must be at least 1.")
     utterances = read_data_dir(options.dir, faults, Path.cwd())
     faults.raise_any()
-    rate, copies, reader = options.sample_rate, [], SignalReader(options.sample_rate)
+    rate, copies, reader = options.sample_rate, list[Utterance](), SignalReader(options.sample_rate)
     with new_folder(options.out) as folder, progress_bar("resampling", len(utterances)) as bar:
         (folder / "wav").mkdir()
         for u in sorted(utterances, key=lambda u: u.entry):

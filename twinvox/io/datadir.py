@@ -9,7 +9,7 @@ from pathlib import Path
 from twinvox.errors import Faults
 from twinvox.io import ark
 from twinvox.io.tables import USED, Tables, read_tables
-from twinvox.io.text import parse_number
+from twinvox.io.text import as_on_disk, parse_number
 
 SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 CHANNELS = {"a": 0, "b": 1, "left": 0, "right": 1, "l": 0, "r": 1} | {str(n + 1): n for n in range(16)}
@@ -86,8 +86,10 @@ def _utterance(key: str, folder: Path, tables: Tables, content: str, vad: str | 
         conversation = look_up("utt2conv", key)
     if content.endswith(".npz"):
         entry = f"{folder / content}:{key}"
+    elif content == "wav.scp":
+        entry = as_on_disk(base, look_up(content, recording))
     else:
-        entry = look_up(content, recording if content == "wav.scp" else key)
+        entry = look_up(content, key)
     return Utterance(
         id=key,
         speaker=speaker,

@@ -49,6 +49,12 @@ def normal_id(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def as_on_disk(folder: Path, name: str) -> str:
+    """Likewise in a path: a list written on macOS may be used on Linux, which tells the two apart."""
+    spellings = () if name.isascii() else (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
+    return next((spelling for spelling in spellings if os.path.exists(folder / spelling)), name)
+
+
 def parse_number(text: str) -> float:
     """A finite number, with a decimal point or comma. Raises ValueError."""
     value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))

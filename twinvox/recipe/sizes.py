@@ -73,8 +73,8 @@ def check_resources(exp: Experiment, train: Amount, enroll: Amount, test: Amount
     written += sum(file.stat().st_size for file in (exp.state / "work").rglob("*.ark"))
     if disk - written > (free := shutil.disk_usage(exp.folder).free):
         raise InputError(
-            f"this run needs about {(disk - written) / 1e9:.1f} GB more on the disk of {exp.folder}, which has "
-            f"{free / 1e9:.1f} GB free. Make room, choose another --exp, or lower --max-cuts."
+            f"this run needs about {(disk - written) / 1e9:.2f} GB more on the disk of {exp.folder}, which has "
+            f"{free / 1e9:.2f} GB free. Make room, choose another --exp, or lower --max-cuts."
         )
     local_jobs = min(settings.nj, usable_cores()) if settings.cmd.split()[0].endswith(("run.py", "run.pl")) else 0
     memory, total = max(driver, local_jobs * job + PROCESS_BYTES), psutil.virtual_memory().total

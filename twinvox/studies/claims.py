@@ -1,6 +1,6 @@
 """A paper's claims, each beside our measurement, and the report that holds them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +38,11 @@ class Claim:
         }
 
 
+def _write_claims(path: Path, claims: Sequence[Claim]) -> None:
+    """With the figures as numbers, and in columns of their own."""
+    write_tsv(path, [claim.row | claim.gain.columns("measured") | {"unit": claim.unit} for claim in claims])
+
+
 def run_study(step: Step, title: str, study: Callable[[Step, str, Path], tuple[list[Claim], list[Section]]]) -> None:
     """`study` gets the extractor's name and a folder for its tables. Everything lands in the experiment's paper/."""
     settings = step.settings
@@ -54,7 +59,7 @@ def run_study(step: Step, title: str, study: Callable[[Step, str, Path], tuple[l
     if step.needs(output := step.output("results-paper", inputs, options, "paper", code)):
         claims, sections = study(step, extractor, output.work / "tables")
         rows = [claim.row for claim in claims]
-        write_tsv(output.work / "tables/claims.tsv", rows, ("claim", "published", "measured", "verdict"))
+        _write_claims(output.work / "tables/claims.tsv", claims)
         counts = ", ".join(
             f"{verdict}: {sum(row['verdict'] == verdict for row in rows)}" for verdict in VERDICTS.values()
         )
@@ -65,5 +70,5 @@ def run_study(step: Step, title: str, study: Callable[[Step, str, Path], tuple[l
         write_report(output.work, title, answer, data_warnings(step), [Section("The claims", rows=rows), *sections])
         output.commit()
     for row in read_tsv(output.folder / "tables/claims.tsv"):
-        step.say(f"{row['verdict']:<14}{row['claim']}: {row['measured']}")
+        step.say("{verdict:<14}{claim}: {measured} ({measured_low} to {measured_high}) {unit}".format(**row))
     print(f"report: {output.folder / 'report.html'}")
