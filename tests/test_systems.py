@@ -9,6 +9,7 @@ from twinvox.backend import suspects
 from twinvox.backend.calibration import Calibration
 from twinvox.backend.nuisance import Projected, nuisance_mixtures
 from twinvox.backend.plda import Plda
+from twinvox.backend.reliability import Reliability
 from twinvox.backend.snorm import snorm
 from twinvox.backend.transforms import length_norm
 from twinvox.evaluation.metrics import Roc
@@ -141,6 +142,18 @@ def test_calibration_recovers_true_ratios_that_depend_on_duration(rng):
     ours = calibration(scores, np.full(60000, 100), seconds)
     assert np.abs(ours - truth)[np.abs(truth) < 4].mean() < 0.1
     np.testing.assert_array_equal(calibration(scores, seconds, np.full(60000, 100)), ours)
+
+
+def test_a_long_recording_is_scaled_back_to_the_longest_in_development(rng):
+    voice, seconds = rng.standard_normal(5000), rng.choice([3.0, 10, 20], (200, 2))
+
+    def heard(duration):
+        return length_norm(voice + np.sqrt(40 / duration) * rng.standard_normal(5000))
+
+    reliability = Reliability.fit(np.array([heard(a) @ heard(b) for a, b in seconds]), seconds, 20)
+    assert reliability.half_seconds == pytest.approx(40, rel=0.25)
+    assert heard(300) @ heard(20) / reliability.excess(300) == pytest.approx(1 / 3, abs=0.03)
+    assert reliability.excess(np.array([3.0, 20])).tolist() == [1, 1]
 
 
 def test_a_transferred_call_and_a_misfiled_recording_are_suspects(rng):

@@ -10,6 +10,7 @@ from twinvox.backend.calibration import Calibration
 from twinvox.backend.groups import group_sums
 from twinvox.backend.nuisance import Projected
 from twinvox.backend.plda import Evidence, Plda
+from twinvox.backend.reliability import Reliability
 from twinvox.backend.snorm import snorm
 from twinvox.backend.transforms import length_norm
 from twinvox.embeddings import Embeddings
@@ -72,11 +73,14 @@ class SupervectorScorer:
     def __init__(self, parameters: Parameters) -> None:
         self._nuisance, self._snorm = parameters["nuisance"], parameters["snorm"]
         self._weight, cohort = parameters["supervector_weight"], restored(Projected, parameters)
+        self._reliability = restored(Reliability, parameters)
         self._cohort = replace(cohort, vectors=np.asarray(cohort.vectors, np.float32))
 
     def _projected(self, side: Embeddings, rows: Array) -> Projected:
         assert side.supervectors is not None
-        return Projected.of(side.supervectors[rows], self._nuisance)
+        projected = Projected.of(side.supervectors[rows], self._nuisance)
+        # The root, as only part of an impostor's cosine grows: the rest is noise. Development trials bear this out.
+        return replace(projected, lengths=projected.lengths * np.sqrt(self._reliability.excess(side.seconds[rows])))
 
     def __call__(self, enrol: Embeddings, test: Embeddings) -> Array:
         models, cohort = self._projected(enrol, np.arange(len(enrol))), self._cohort

@@ -12,6 +12,7 @@ from twinvox.backend.calibration import Calibration
 from twinvox.backend.development import Fold
 from twinvox.backend.groups import number, rank_in_group
 from twinvox.backend.nuisance import Projected, nuisance_mixtures
+from twinvox.backend.reliability import UNLIMITED, Reliability
 from twinvox.backend.shrinkage import Scatter
 from twinvox.backend.transforms import length_norm
 from twinvox.embeddings import UNLABELLED, Embeddings, Training
@@ -27,6 +28,7 @@ LOCAL_WEIGHTS = (1.0, 0.25, 4.0)  # of a locally labelled vector against a globa
 MIN_GAIN = 0.02  # a later candidate must lower the development minCllr by this share
 COHORT_SIZE, REFERENCE_VECTORS, SCATTER_VECTORS = 500, 1000, 100_000
 SUPERVECTOR_WEIGHT = 2.0  # against PLDA's 1
+RELIABILITY_PAIRS = 1000
 MIN_SPEAKERS = 6
 ALL_FOLDS = -1
 
@@ -100,7 +102,7 @@ class Trainer:
         vectors = np.asarray(self.embeddings.supervectors[self.reference], np.float32)
         return vectors, vectors @ vectors.T
 
-    def supervector_scorer(self, fold: int) -> Parameters:
+    def supervector_scorer(self, fold: int, reliability: Reliability = UNLIMITED) -> Parameters:
         vectors, gram = self._reference_supervectors
         kept = np.isin(self.reference, self._outside(self.reference, fold))
         found = nuisance_mixtures(gram[np.ix_(kept, kept)], self.persons[self.reference[kept]])
@@ -108,11 +110,15 @@ class Trainer:
         mixtures[:, kept] = found[: len(mixtures)]
         nuisance = mixtures @ vectors
         cohort = Projected.of(vectors[np.isin(self.reference, self._cohort(fold))], nuisance)
-        return stored(cohort) | {
-            "nuisance": nuisance,
-            "supervector_weight": np.array(SUPERVECTOR_WEIGHT),
-            "snorm": np.array(float("snorm" not in self.without)),
-        }
+        return (
+            stored(cohort)
+            | stored(reliability)
+            | {
+                "nuisance": nuisance,
+                "supervector_weight": np.array(SUPERVECTOR_WEIGHT),
+                "snorm": np.array(float("snorm" not in self.without)),
+            }
+        )
 
     def plan_trials(self) -> tuple[list[Fold], bool]:
         """Non-targets match targets in corpus and sex; in corpus alone, or in nothing, only if that leaves none."""
@@ -160,6 +166,14 @@ def _choose(trainer: Trainer, folds: Sequence[Fold], target: Array, cells: Array
     return best[1:]
 
 
+def _reliability(embeddings: Embeddings, enrol: Array, test: Array) -> Reliability:
+    """From the rows of the target trials."""
+    assert embeddings.supervectors is not None
+    pairs = np.column_stack([enrol, test])[np.random.default_rng(0).permutation(len(enrol))[:RELIABILITY_PAIRS]]
+    cosines = np.array([np.dot(*length_norm(embeddings.supervectors[pair])) for pair in pairs])
+    return Reliability.fit(cosines, embeddings.seconds[pairs], np.quantile(embeddings.seconds[enrol], 0.99))
+
+
 def fit(training: Training, options: Options) -> Parameters:
     """Parameters whose names start with `report.` describe the training; scoring needs none of them."""
     if len(np.unique(training.classes[~training.labels.agent])) < MIN_SPEAKERS:
@@ -177,7 +191,9 @@ def fit(training: Training, options: Options) -> Parameters:
         scores += _held_out(
             folds, training.embeddings, lambda fold: SupervectorScorer(trainer.supervector_scorer(fold))
         )
-        parameters |= trainer.supervector_scorer(ALL_FOLDS)
+        parameters |= trainer.supervector_scorer(
+            ALL_FOLDS, _reliability(training.embeddings, enrol[target], test[target])
+        )
         parameters["projected.vectors"] = parameters["projected.vectors"].astype(np.int8)
 
     known = seconds * np.nan if "durations" in options.without else seconds

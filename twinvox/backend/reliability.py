@@ -1,0 +1,38 @@
+"""How cosines grow with duration, so that a recording longer than any in development does not outgrow the calibration.
+
+If the share r = d / (d + d₀) of a vector from d seconds is signal, two vectors' cosine grows as √(r₁ r₂). That holds
+for a similar impostor as much as for the same speaker.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinvox.arrays import Array
+
+CANDIDATE_SECONDS = np.geomspace(1, 300, 50)
+
+
+def _reliability(seconds: Array, half_seconds: Array) -> Array:
+    return 1 / (1 + half_seconds / seconds)
+
+
+@dataclass(frozen=True)
+class Reliability:
+    half_seconds: Array  # d₀
+    longest_seconds: Array
+
+    @staticmethod
+    def fit(cosines: Array, seconds: Array, longest_seconds: float) -> "Reliability":
+        """By least squares, on same-speaker pairs; `seconds` is (pairs, 2)."""
+        growth = np.sqrt(_reliability(seconds, CANDIDATE_SECONDS[:, None, None]).prod(axis=2))
+        explained = growth @ cosines / np.linalg.norm(growth, axis=1)
+        return Reliability(np.array(CANDIDATE_SECONDS[explained.argmax()]), np.array(longest_seconds))
+
+    def excess(self, seconds: Array) -> Array:
+        """The factor by which cosines exceed those of the longest development recording; 1 for a shorter one."""
+        longest = _reliability(self.longest_seconds, self.half_seconds)
+        return np.sqrt(np.maximum(_reliability(seconds, self.half_seconds) / longest, 1))
+
+
+UNLIMITED = Reliability(np.array(1.0), np.array(np.inf))
