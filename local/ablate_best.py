@@ -7,12 +7,12 @@ The ablation of `best` on libri: the error rates with each technique off, and th
 import os
 import shutil
 
+from studies.libri import CONDITIONS, add_corpus_options, libri_lists, libri_run
+from studies.measure import fresh_folder, run_quietly, show
 from twinvox.errors import run_command
-from twinvox.importing.tool import tool_parser
-from twinvox.io.text import read_json
 from twinvox.io.tsv import read_tsv
-from twinvox.studies.libri import CONDITIONS, add_corpus_options, libri_lists, libri_run
-from twinvox.studies.measure import fresh_folder, run_quietly, show
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import read_json
 
 # Those that change the extractor come first, so that the others share the whole system's extractor and its time.
 VARIANTS = {

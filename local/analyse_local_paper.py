@@ -11,8 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from studies.claims import Claim, run_study
+from studies.recurrence import label_study
+from synthetic.conversations import World
 from twinvox.arrays import Array
-from twinvox.embeddings import UNLABELLED, Training
+from twinvox.data.embeddings import UNLABELLED, Training
 from twinvox.errors import InputError
 from twinvox.evaluation import plots
 from twinvox.evaluation.report import Section
@@ -22,9 +25,6 @@ from twinvox.recipe.evaluator import Evaluator
 from twinvox.recipe.settings import condition_name
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.vectors import load_training
-from twinvox.studies.claims import Claim, run_study
-from twinvox.studies.recurrence import label_study
-from twinvox.synthetic.conversations import World
 from twinvox.systems import System
 
 PUBLISHED = {"cosine": 4.72, "GT": 2.56, "LT": 3.67, "Pool": 2.72}  # Table III, EER % on 5 s tests

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from studies import durations
+from studies.claims import Claim, run_study
 from twinvox.backend.transforms import apply_transforms, length_norm
 from twinvox.errors import InputError, UnsupportedError
 from twinvox.evaluation import plots
@@ -21,8 +23,6 @@ from twinvox.recipe.evaluator import Evaluator
 from twinvox.recipe.settings import condition_name
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.vectors import load_training
-from twinvox.studies import durations
-from twinvox.studies.claims import Claim, run_study
 from twinvox.systems import BUILT_IN
 
 WHOLE, MATCH_NEEDED = float("inf"), 0.75

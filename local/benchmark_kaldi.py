@@ -11,23 +11,24 @@ from pathlib import Path
 
 import numpy as np
 
+from studies.libri import CONDITIONS, add_corpus_options, fewer_speakers, libri_lists, libri_run
+from studies.measure import ROOT, Measured, fresh_folder, measure, show
 from twinvox.errors import InputError, run_command
 from twinvox.evaluation.metrics import Roc
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.importing.tool import tool_parser
 from twinvox.io.datadir import Utterance
 from twinvox.io.tables import write_tables
-from twinvox.io.text import read_json, read_lines, write_lines
+from twinvox.io.text import read_lines
 from twinvox.io.trials import load_trials
 from twinvox.io.tsv import read_tsv
 from twinvox.recipe.data_folder import GROUPS, read_stretches
-from twinvox.recipe.experiment import Experiment
-from twinvox.recipe.jobs import balance
 from twinvox.recipe.layout import PIECES, TILES
-from twinvox.recipe.processes import usable_cores
 from twinvox.recipe.shards import read_cuts
-from twinvox.studies.libri import CONDITIONS, add_corpus_options, fewer_speakers, libri_lists, libri_run
-from twinvox.studies.measure import ROOT, Measured, fresh_folder, measure, show
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.files import read_json, write_lines
+from twinvox.workflow.jobs import balance
+from twinvox.workflow.processes import usable_cores
 
 KALDI_SETS = {
     PIECES: "long",

@@ -4,11 +4,11 @@
 Time and peak memory of the default run on a tenth of libri and on all of it, and of training at rank 400.
 """
 
+from studies.libri import add_corpus_options, fewer_speakers, libri_lists, libri_run
+from studies.measure import fresh_folder, measure, show
 from twinvox.errors import run_command
-from twinvox.importing.tool import tool_parser
-from twinvox.io.text import read_json
-from twinvox.studies.libri import add_corpus_options, fewer_speakers, libri_lists, libri_run
-from twinvox.studies.measure import fresh_folder, measure, show
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import read_json
 
 
 def main() -> None:

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from studies.measure import ROOT, add_out_option, fresh_folder, measure, run_quietly, show
+from synthetic.conversations import Sample, World
 from twinvox.errors import run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io import ark
 from twinvox.io.tables import write_tables
-from twinvox.io.text import write_lines
 from twinvox.io.trials import trial_lines
 from twinvox.io.tsv import read_tsv
-from twinvox.studies.measure import ROOT, add_out_option, fresh_folder, measure, run_quietly, show
-from twinvox.synthetic.conversations import Sample, World
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import write_lines
 
 MODELS, TESTS_EACH = 1236, 3
 KALDI_SCORING = """cd "$2"

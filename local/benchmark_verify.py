@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 
 import twinvox
+from studies.measure import add_out_option, fresh_folder, run_quietly, show
 from twinvox.errors import run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.audio import Recording, write_wav
-from twinvox.model import Embedding, Model
 from twinvox.progress import progress_bar
-from twinvox.store import open_store
-from twinvox.studies.measure import add_out_option, fresh_folder, run_quietly, show
+from twinvox.recipe.tool import tool_parser
+from twinvox.serving.model import Embedding, Model
+from twinvox.serving.store import open_store
 
 RATE, REPEATS = 16000, 7
 LENIENT = "--prior", 0.99999  # a rejection would end the command with status 1

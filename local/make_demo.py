@@ -6,11 +6,11 @@ Stage 0 of the demo: synthesise voices and write their lists.
 
 from dataclasses import asdict
 
+from studies.corpus import LIST_SETTINGS, Session, write_lists
+from synthetic.voices import Voice
 from twinvox.io.audio import write_wav
-from twinvox.recipe.corpus import LIST_SETTINGS, Session, write_lists
-from twinvox.recipe.jobs import Job, Task, balance
 from twinvox.recipe.step import Step, run_step
-from twinvox.synthetic.voices import Voice
+from twinvox.workflow.jobs import Job, Task, balance
 
 RATE, SECONDS = 16000, 40
 GLOBAL, LOCAL, EVALUATION = range(40), range(100, 140), range(200, 216)  # voices

@@ -10,15 +10,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from studies.corpus import LIST_SETTINGS, Session, write_lists
 from twinvox.errors import Faults, InputError
 from twinvox.io.audio import Recording, write_wav
 from twinvox.io.download import download, unpack
 from twinvox.io.tables import read_table
 from twinvox.io.text import read_lines
-from twinvox.recipe.corpus import LIST_SETTINGS, Session, write_lists
-from twinvox.recipe.digests import DigestCache, digest_of
-from twinvox.recipe.jobs import Job, Task, balance
 from twinvox.recipe.step import Step, run_step
+from twinvox.workflow.digests import DigestCache, digest_of
+from twinvox.workflow.jobs import Job, Task, balance
 
 RATE, LEAST_ENROLMENT_SECONDS = 16000, 60
 TRAINING_PARTS, EVALUATION_PART, OCEAN = ("train-clean-5", "dev-clean", "dev-other"), "test-clean", "speechocean762"

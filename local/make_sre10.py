@@ -12,11 +12,12 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from twinvox.errors import Faults, InputError, run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.datadir import SEXES, Utterance, to_tables
 from twinvox.io.tables import write_tables
-from twinvox.io.text import new_folder, read_lines, write_lines
+from twinvox.io.text import read_lines
 from twinvox.io.trials import LABELS, trial_lines
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import new_folder, write_lines
 
 FIRST_CONDITION_COLUMN = 5  # after model, segment, side, answer and whether the trial is scored
 

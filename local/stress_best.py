@@ -8,14 +8,14 @@ All are measured on libri's trials, with the false accepts that the model's thre
 import shlex
 from pathlib import Path
 
+from studies.calls import write_calls
+from studies.libri import CONDITIONS, EVALUATION, add_corpus_options, fewer_speakers, libri_lists, libri_run
+from studies.measure import ROOT, fresh_folder, run_quietly, show
+from studies.thresholds import false_accept_rate
 from twinvox.errors import Faults, InputError, run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.datadir import read_data_dir
 from twinvox.io.tsv import read_tsv
-from twinvox.studies.calls import write_calls
-from twinvox.studies.libri import CONDITIONS, EVALUATION, add_corpus_options, fewer_speakers, libri_lists, libri_run
-from twinvox.studies.measure import ROOT, fresh_folder, run_quietly, show
-from twinvox.studies.thresholds import false_accept_rate
+from twinvox.recipe.tool import tool_parser
 
 SPEAKERS, AGENTS, SECONDS_A_SIDE, PROMISED = 351, 20, 60, 0.01
 CASES = ("all", "100", "30", "local", "calls", "calls-customer-channel")

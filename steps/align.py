@@ -6,14 +6,15 @@ Stage 5: each frame's few likely UBM components, kept so that no later pass has 
 
 from pathlib import Path
 
-from twinvox.io import ark, model_folder
+from twinvox.io import ark
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.jobs import Job
 from twinvox.recipe.shards import ShardWriter, Table, cut_task, read_cuts, run_sharded
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.upstream import trained, ubm_path
+from twinvox.serving import model_folder
+from twinvox.workflow.jobs import Job
 
 
 def job(job: Job) -> None:

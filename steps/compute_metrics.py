@@ -11,13 +11,13 @@ import numpy as np
 
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.summary import Row, cost_columns, curves, eer_percent
-from twinvox.io.text import read_json, write_json
 from twinvox.io.tsv import aligned, read_tsv, write_tsv
 from twinvox.recipe.backends import Backends
 from twinvox.recipe.conditions import CAVEATS, Condition, evaluation_conditions, held_out_conditions, score_store
-from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.layout import STATE
 from twinvox.recipe.step import Step, run_step
+from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.files import read_json, write_json
 
 
 def measure(exp: Experiment, condition: Condition, systems: list[str], tables: dict[str, list[Row]]) -> None:

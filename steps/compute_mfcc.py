@@ -12,22 +12,22 @@ from typing import Any
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.data import cutting
+from twinvox.data.cuts import TILE_SECONDS
+from twinvox.data.speech import NarrowbandError, SignalReader, given_speech, ready_cepstra
+from twinvox.data.survey import check_corrupt_share
 from twinvox.errors import InputError
-from twinvox.features.cuts import TILE_SECONDS
 from twinvox.features.frontend import AudioSignal, FrontEnd, ReadySignal, Signal
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.io.audio import SetupError
 from twinvox.io.datadir import to_tables
-from twinvox.io.speech import NarrowbandError, SignalReader, given_speech, ready_cepstra
 from twinvox.io.tables import write_tables
-from twinvox.io.text import read_json, write_json
-from twinvox.recipe import cutting
 from twinvox.recipe.data_folder import Stretch, groups_of, read_stretches, read_utterances
-from twinvox.recipe.jobs import Job, Task, balance
 from twinvox.recipe.shards import Cut, ShardWriter, read_cuts, run_sharded
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.survey import check_corrupt_share
 from twinvox.recipe.upstream import front_end_settings
+from twinvox.workflow.files import read_json, write_json
+from twinvox.workflow.jobs import Job, Task, balance
 
 AUDIO_PER_CUT = 3  # once a side has this many times the audio that its cuts need, the rest is not decoded
 

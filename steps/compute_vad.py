@@ -8,15 +8,15 @@ from collections import defaultdict
 
 import numpy as np
 
-from twinvox.features.cuts import spread
+from twinvox.data.cuts import spread
 from twinvox.features.frontend import FrontEnd
 from twinvox.features.repeats import common_fingerprints, fingerprints, repeated_frames
 from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.jobs import Job
 from twinvox.recipe.layout import TILES
 from twinvox.recipe.shards import Cut, ShardWriter, Table, cut_task, read_cuts, run_sharded
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.upstream import front_end_settings
+from twinvox.workflow.jobs import Job
 
 SAMPLED_SIDES, SAMPLED_TILES = 200, 12
 

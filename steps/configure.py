@@ -10,7 +10,7 @@ from pathlib import Path
 
 from twinvox.errors import run_command
 from twinvox.recipe.configuration import option_help, resolve
-from twinvox.recipe.experiment import Experiment
+from twinvox.workflow.experiment import Experiment
 
 ROOT = Path(__file__).resolve().parents[1]
 USAGE = """usage: ./run.sh                                       a demo on synthetic voices

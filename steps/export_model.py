@@ -6,11 +6,12 @@ Stage 10: gather all that verification needs into model/.
 
 from typing import Any
 
-from twinvox.io import ark, model_folder
+from twinvox.io import ark
 from twinvox.recipe.backends import Backends
-from twinvox.recipe.digests import digest_of
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.upstream import front_end_settings
+from twinvox.serving import model_folder
+from twinvox.workflow.digests import digest_of
 
 
 def main(step: Step) -> None:

@@ -15,14 +15,14 @@ from twinvox.ivector.supervector import supervector
 from twinvox.ivector.total_variability import Extractor
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.experiment import Output
-from twinvox.recipe.jobs import Job, Task, balance
 from twinvox.recipe.layout import TILES
 from twinvox.recipe.shards import Cut, ShardWriter, read_cuts, read_text_table, run_sharded
 from twinvox.recipe.statistics import extractors_used, load_extractor, stream_stats
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.upstream import trained, ubm_path
 from twinvox.recipe.vectors import read_sides, training_cuts
+from twinvox.workflow.experiment import Output
+from twinvox.workflow.jobs import Job, Task, balance
 
 SOLVE_COST = 2.0  # of one vector, against reading one part
 

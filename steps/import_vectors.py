@@ -4,13 +4,13 @@
 Stage 0 with --vectors: check the ready embeddings and copy them to where stage 6 would have put i-vectors.
 """
 
-from twinvox.io import model_folder
 from twinvox.io.vectors import read_vectors
 from twinvox.recipe.data_folder import groups_of, read_utterances
-from twinvox.recipe.digests import digest_of
 from twinvox.recipe.shards import ShardWriter, merge
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.vectors import GIVEN
+from twinvox.serving import model_folder
+from twinvox.workflow.digests import digest_of
 
 
 def main(step: Step) -> None:

@@ -10,13 +10,13 @@ from pathlib import Path
 from twinvox.evaluation import plots
 from twinvox.evaluation.report import TEMPLATE, Section, write_report
 from twinvox.evaluation.summary import Row
-from twinvox.io.text import read_json
 from twinvox.io.tsv import read_tsv, write_tsv
 from twinvox.recipe.backends import Backends
 from twinvox.recipe.conditions import CAVEATS
 from twinvox.recipe.omissions import data_warnings, omissions
 from twinvox.recipe.settings import OPTIONS, condition_name, flag
 from twinvox.recipe.step import Step, run_step
+from twinvox.workflow.files import read_json
 
 Table = list[dict[str, str]]
 NOT_SETTINGS = ("exp", "stage", "stop_stage", "nj", "cmd", "config", "corpus_url")

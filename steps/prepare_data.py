@@ -9,20 +9,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from twinvox.data.speech import ready_cepstra
+from twinvox.data.survey import Survey, Verdict, check_audio, content_digest
 from twinvox.errors import Faults, InputError
-from twinvox.io import model_folder
 from twinvox.io.datadir import Utterance, model_members
-from twinvox.io.speech import ready_cepstra
 from twinvox.io.tables import USED
-from twinvox.io.text import read_json, write_json
 from twinvox.io.trials import save_trials
 from twinvox.progress import progress_bar
 from twinvox.recipe import lists, sizes
 from twinvox.recipe.data_folder import GROUPS, Digests, Writer
-from twinvox.recipe.digests import DigestCache, digest_of
 from twinvox.recipe.settings import Settings
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.survey import Survey, Verdict, check_audio, content_digest
+from twinvox.serving import model_folder
+from twinvox.workflow.digests import DigestCache, digest_of
+from twinvox.workflow.files import read_json, write_json
 
 MFCC_SETTINGS = ("num_ceps", "num_mel_bins", "low_freq", "high_freq")
 DATA_SETTINGS = ("gender", "channel", "folds", "max_cuts", "max_cuts_per_speaker", "sample_rate", "content", "vad")

@@ -10,15 +10,15 @@ from dataclasses import replace
 import numpy as np
 
 from twinvox.errors import InputError, UnsupportedError
-from twinvox.io import model_folder
-from twinvox.io.text import write_lines
 from twinvox.io.trials import trial_lines
 from twinvox.recipe.backends import Backends
 from twinvox.recipe.conditions import held_out_conditions, save_scores
 from twinvox.recipe.evaluator import Evaluator, scoring_inputs
-from twinvox.recipe.experiment import Output
 from twinvox.recipe.settings import condition_name
 from twinvox.recipe.step import Step, run_step
+from twinvox.serving import model_folder
+from twinvox.workflow.experiment import Output
+from twinvox.workflow.files import write_lines
 
 
 def score_evaluation(step: Step, backends: Backends) -> None:

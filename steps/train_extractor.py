@@ -12,18 +12,18 @@ from itertools import groupby
 from pathlib import Path
 
 from twinvox.arrays import Array
-from twinvox.features.cuts import TILE_SECONDS, pieces, spread
+from twinvox.data.cuts import TILE_SECONDS, pieces, spread
 from twinvox.io import ark
-from twinvox.io.text import read_rows
 from twinvox.ivector.total_variability import Accumulators, frame_precisions, initial_loadings
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.experiment import Output
-from twinvox.recipe.jobs import Job, Task, balance
 from twinvox.recipe.layout import TILES
 from twinvox.recipe.shards import Cut, Table, read_cuts
 from twinvox.recipe.statistics import extractors_used, load_extractor, stream_stats
 from twinvox.recipe.step import Step, run_step
+from twinvox.workflow.experiment import Output
+from twinvox.workflow.files import read_rows
+from twinvox.workflow.jobs import Job, Task, balance
 
 RUNS_PER_RANK, MOST_RUNS, LONGEST_RUN = 3, 1500, 6
 

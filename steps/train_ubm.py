@@ -11,18 +11,18 @@ from math import ceil
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.features.cuts import spread
+from twinvox.data.cuts import spread
 from twinvox.io import ark
-from twinvox.io.text import read_rows
 from twinvox.ivector import ubm as training
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import full_covariances
 from twinvox.ivector.ubm import Ubm
-from twinvox.recipe.jobs import Job, Task
 from twinvox.recipe.layout import TILES
 from twinvox.recipe.shards import Table, read_cuts, read_text_table
 from twinvox.recipe.sizes import check_enough_speech
 from twinvox.recipe.step import Step, run_step
+from twinvox.workflow.files import read_rows
+from twinvox.workflow.jobs import Job, Task
 
 FRAMES_PER_TILE = 100  # the sample takes about this many from each tile that it visits
 COVARIANCE_PRIOR_FRAMES = 100

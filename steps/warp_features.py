@@ -6,9 +6,9 @@ Stage 3: add deltas, keep the speech frames, and warp them. A cut with almost no
 
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, warped_speech
 from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.jobs import Job
 from twinvox.recipe.shards import ShardWriter, Table, cut_task, read_cuts, run_sharded
 from twinvox.recipe.step import Step, run_step
+from twinvox.workflow.jobs import Job
 
 WARPED_RANGE = 3.0  # Φ⁻¹(1/602) is -2.94, so two bytes a value are exact to 0.00005
 

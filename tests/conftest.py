@@ -7,8 +7,8 @@ import pytest
 from helpers import ROOT, SMALL, lists, need, recipe, write
 from hypothesis import settings
 
+from synthetic.voices import Voice
 from twinvox.io.audio import write_wav
-from twinvox.synthetic.voices import Voice
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

@@ -5,13 +5,13 @@ import pytest
 import soundfile
 import soxr
 
+from synthetic.voices import Voice
 from twinvox import limits
+from twinvox.data.speech import segment_bounds, stretch
 from twinvox.errors import InputError
 from twinvox.io import audio
 from twinvox.io.audio import Command, Recording
 from twinvox.io.datadir import Utterance
-from twinvox.io.speech import segment_bounds, stretch
-from twinvox.synthetic.voices import Voice
 
 SAMPLES = soxr.resample(soxr.resample(Voice.draw(0).speak(4, 0), 16000, 14000), 14000, 16000)
 

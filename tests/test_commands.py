@@ -16,8 +16,8 @@ from helpers import ROOT, scores, twinvox
 from test_features import not_speech
 
 from twinvox.errors import InputError
-from twinvox.model import Embedding, NoSpeechError, load
-from twinvox.store import open_store
+from twinvox.serving.model import Embedding, NoSpeechError, load
+from twinvox.serving.store import open_store
 
 SAVED = ROOT / "tests/saved"
 
@@ -115,9 +115,9 @@ def test_writers_take_turns_and_a_killed_one_leaves_the_store_as_it_was(model, t
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(enrol, range(40)))
     dying = f"""if True:
-        import os, pathlib, numpy, twinvox, twinvox.store
+        import os, pathlib, numpy, twinvox, twinvox.serving.store
         model = twinvox.load({str(model.folder)!r})
-        with twinvox.store.open_store(pathlib.Path({str(tmp_path / "db")!r}), model, write=True) as store:
+        with twinvox.serving.store.open_store(pathlib.Path({str(tmp_path / "db")!r}), model, write=True) as store:
             store.remove("s0")
             store.enroll("large", [twinvox.Embedding(numpy.ones(12), 9, numpy.ones(10**7, "int8"))], model)
             os.kill(os.getpid(), 9)"""

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from twinvox.features import cuts
+from synthetic.voices import Voice
+from twinvox.data import cuts
 from twinvox.features.bandwidth import is_narrowband
 from twinvox.features.denoise import denoised_energy, estimate_noise
 from twinvox.features.frontend import AudioSignal, FrontEnd
@@ -14,7 +15,6 @@ from twinvox.features.mfcc import Mfcc
 from twinvox.features.repeats import common_fingerprints, fingerprints, repeated_frames
 from twinvox.features.vad import VqVad
 from twinvox.features.warping import deltas, warp
-from twinvox.synthetic.voices import Voice
 
 MFCC = Mfcc(16000, 20, 24, 20, -400)
 FRONT_END = FrontEnd(MFCC, VqVad(-75, 5))

@@ -5,12 +5,12 @@ import pytest
 import soundfile
 from helpers import run, table, write
 
+from synthetic.voices import Voice
+from twinvox.data.importing.turns import Turn, without_overlap
 from twinvox.errors import Faults, InputError
-from twinvox.importing.spreadsheet import decimal_mark, parse_time, read_sheet
-from twinvox.importing.turns import Turn, without_overlap
 from twinvox.io.datadir import read_data_dir
+from twinvox.io.spreadsheet import decimal_mark, parse_time, read_sheet
 from twinvox.io.tsv import read_tsv
-from twinvox.synthetic.voices import Voice
 
 
 def utterances(folder):

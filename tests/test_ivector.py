@@ -6,13 +6,13 @@ from scipy.linalg import subspace_angles
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal, norm
 
+from synthetic.voices import Voice
 from twinvox.ivector import ubm as training
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import Stats, batches, full_covariances
 from twinvox.ivector.supervector import supervector
 from twinvox.ivector.total_variability import Accumulators, Extractor, initial_loadings
 from twinvox.ivector.ubm import Ubm
-from twinvox.synthetic.voices import Voice
 
 GAUSSIANS, DIMENSIONS, RANK = 6, 4, 3
 

@@ -8,11 +8,11 @@ import numpy as np
 import soundfile
 from helpers import ROOT, SMALL, pseudo_embeddings, results, run, scores, table, write
 
+from studies.calls import RATE, converse
+from synthetic.voices import Voice
 from twinvox import limits
 from twinvox.io.tsv import read_tsv
 from twinvox.recipe.settings import OPTIONS, flag
-from twinvox.studies.calls import RATE, converse
-from twinvox.synthetic.voices import Voice
 
 OWN_DATA = (ROOT / "docs/your-own-data.md").read_text()
 

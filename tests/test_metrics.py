@@ -13,7 +13,7 @@ from twinvox.evaluation.bootstrap import resampled_rates, speaker_draws
 from twinvox.evaluation.metrics import COSTS, Cost, Roc
 from twinvox.evaluation.rates import measure_rates
 from twinvox.evaluation.summary import eer_percent
-from twinvox.verdict import Rule, judge
+from twinvox.serving.verdict import Rule, judge
 
 
 def trials(seed, speakers=30, each=6, gap=2.5):

@@ -2,8 +2,8 @@
 
 from helpers import SMALL, lists, redone, results, run, stamps, table
 
+from studies.claims import VERDICTS
 from twinvox.io.tsv import read_tsv
-from twinvox.studies.claims import VERDICTS
 
 
 def test_the_twin_papers_script_gives_table_1_for_one_sex_and_resumes(voices, tmp_path):

@@ -8,9 +8,9 @@ from scipy.linalg import block_diag, subspace_angles
 from scipy.stats import chi, kstest, multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from twinvox.backend.groups import within_scatter
 from twinvox.backend.plda import Plda, em_steps
 from twinvox.backend.transforms import TransformOptions, apply_transforms, fit_transforms
+from twinvox.groups import within_scatter
 
 
 def random_model(seed, branches=2, dimensions=5, rank=3):

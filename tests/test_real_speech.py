@@ -10,13 +10,13 @@ import soxr
 from helpers import follow, recipe, results, run, scores, table, twinvox, write
 from test_features import MFCC, signal
 
+from studies.calls import write_calls
+from studies.thresholds import false_accept_rate
 from twinvox.errors import Faults
 from twinvox.features.frontend import FrontEnd
 from twinvox.features.vad import VqVad
 from twinvox.io.datadir import read_data_dir
 from twinvox.io.tsv import read_tsv
-from twinvox.studies.calls import write_calls
-from twinvox.studies.thresholds import false_accept_rate
 
 FILES = {"train-clean-5": 4, "dev-clean": 6, "dev-other": 6, "test-clean": 8}  # of each chapter
 

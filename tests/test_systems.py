@@ -5,6 +5,9 @@ import pytest
 from helpers import eer
 
 import twinvox
+from studies import durations
+from studies.recurrence import LENGTH_NORM_ONLY, label_study
+from synthetic.conversations import World
 from twinvox.backend import suspects
 from twinvox.backend.calibration import Calibration
 from twinvox.backend.nuisance import Projected, nuisance_mixtures
@@ -13,9 +16,6 @@ from twinvox.backend.reliability import Reliability
 from twinvox.backend.snorm import snorm
 from twinvox.backend.transforms import length_norm
 from twinvox.evaluation.metrics import Roc
-from twinvox.studies import durations
-from twinvox.studies.recurrence import LENGTH_NORM_ONLY, label_study
-from twinvox.synthetic.conversations import World
 from twinvox.systems import BUILT_IN, Options
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from helpers import all_scores, lists, recipe, results, scores, table, twinvox, write, write_vectors
 
+from synthetic.conversations import World
 from twinvox.io.tsv import read_tsv
-from twinvox.synthetic.conversations import World
 from twinvox.systems import BUILT_IN
 
 NAMES = ("train", "local_train", "enroll", "test", "trials")

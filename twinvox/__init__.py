@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from twinvox.errors import InputError
-    from twinvox.model import Embedding, Model, load
-    from twinvox.notebook import Backend, fit
-    from twinvox.verdict import Rule, Verdict
+    from twinvox.serving.model import Embedding, Model, load
+    from twinvox.serving.verdict import Rule, Verdict
+    from twinvox.systems.notebook import Backend, fit
 
 __all__ = ["Backend", "Embedding", "InputError", "Model", "Rule", "Verdict", "fit", "load"]
 
 
 def __getattr__(name: str) -> Any:
     """Imported at first use: every job of the recipe imports this package, and few need these."""
-    for module in ("errors", "verdict", "model", "notebook") if name in __all__ else ():
+    for module in ("errors", "serving.verdict", "serving.model", "systems.notebook") if name in __all__ else ():
         if hasattr(found := importlib.import_module(f"twinvox.{module}"), name):
             return getattr(found, name)
     raise AttributeError(f"module 'twinvox' has no attribute '{name}'")

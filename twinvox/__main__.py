@@ -1,5 +1,5 @@
 """python -m twinvox"""
 
-from twinvox.cli.main import run
+from twinvox.serving.cli.main import run
 
 run()

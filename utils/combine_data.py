@@ -8,9 +8,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from twinvox.errors import Faults, run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.tables import Tables, read_whole, recording_of, write_tables
-from twinvox.io.text import new_folder
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import new_folder
 
 
 def fill_in(tables: Tables, names: set[str]) -> None:

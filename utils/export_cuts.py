@@ -13,17 +13,17 @@ from pathlib import Path
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.data.cuts import start_of
+from twinvox.data.cutting import SHORT_SHARE
+from twinvox.data.speech import SignalReader
 from twinvox.errors import Faults, InputError, run_command
-from twinvox.features.cuts import start_of
 from twinvox.features.frontend import AudioSignal, FrontEnd, Reader
-from twinvox.importing.tool import default_front_end, tool_parser
 from twinvox.io.audio import BLOCK_SAMPLES, write_wav
 from twinvox.io.datadir import Utterance, read_data_dir, to_tables
-from twinvox.io.speech import SignalReader
 from twinvox.io.tables import write_tables
-from twinvox.io.text import new_folder
 from twinvox.progress import progress_bar
-from twinvox.recipe.cutting import SHORT_SHARE
+from twinvox.recipe.tool import default_front_end, tool_parser
+from twinvox.workflow.files import new_folder
 
 
 def first_seconds(front_end: FrontEnd, part: tuple[Reader, int], seconds: float, by_speech: bool) -> range:

@@ -9,10 +9,10 @@ The original stays as it is, and dropped.txt in the copy says what went and why.
 from pathlib import Path
 
 from twinvox.errors import Faults, InputError, run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.datadir import check_utterances
 from twinvox.io.tables import read_whole, restrict, write_tables
-from twinvox.io.text import new_folder, write_lines
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import new_folder, write_lines
 
 
 def main() -> None:

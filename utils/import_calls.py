@@ -11,18 +11,19 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+from twinvox.data.importing.files import Heard, Ids, Skipped, drop_copies, find_audio, for_each, listen
+from twinvox.data.importing.split import next_command
+from twinvox.data.importing.turns import Turn, channel_turns, read_rttm, without_overlap
+from twinvox.data.speech import segment_bounds
 from twinvox.errors import Faults, InputError, run_command
 from twinvox.features.bandwidth import WIDE_RATE
 from twinvox.features.frontend import AudioSignal, FrontEnd
-from twinvox.importing.files import Heard, Ids, Skipped, drop_copies, find_audio, for_each, listen
-from twinvox.importing.split import next_command
-from twinvox.importing.tool import default_front_end, tool_parser
-from twinvox.importing.turns import Turn, channel_turns, read_rttm, without_overlap
 from twinvox.io.audio import Recording
 from twinvox.io.datadir import Utterance, parse_channel, to_tables
-from twinvox.io.speech import segment_bounds
 from twinvox.io.tables import write_tables
-from twinvox.io.text import new_folder, normal_id
+from twinvox.io.text import normal_id
+from twinvox.recipe.tool import default_front_end, tool_parser
+from twinvox.workflow.files import new_folder
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -9,17 +9,18 @@ Columns: path and speaker; optionally conversation, channel, start, end and sex.
 from dataclasses import replace
 from pathlib import Path
 
+from twinvox.data.importing.files import Heard, Ids, Skipped, can_be_listed, for_each, listen
+from twinvox.data.importing.split import add_split_options, next_command, report_split, write_split
+from twinvox.data.speech import segment_bounds
 from twinvox.errors import Faults, InputError, run_command
 from twinvox.features.bandwidth import WIDE_RATE
-from twinvox.importing.files import Heard, Ids, Skipped, can_be_listed, for_each, listen
-from twinvox.importing.split import add_split_options, next_command, report_split, write_split
-from twinvox.importing.spreadsheet import Line, decimal_mark, parse_time, read_sheet
-from twinvox.importing.tool import tool_parser
 from twinvox.io.audio import Recording
 from twinvox.io.datadir import SEXES, Utterance, parse_channel, to_tables
-from twinvox.io.speech import segment_bounds
+from twinvox.io.spreadsheet import Line, decimal_mark, parse_time, read_sheet
 from twinvox.io.tables import write_tables
-from twinvox.io.text import as_on_disk, new_folder
+from twinvox.io.text import as_on_disk
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import new_folder
 
 ROOT = Path(__file__).resolve().parents[1]
 

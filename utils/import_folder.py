@@ -11,15 +11,15 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from twinvox.data.importing.files import Heard, Ids, Skipped, drop_copies, find_audio, for_each, listen
+from twinvox.data.importing.split import add_split_options, report_split, write_split
 from twinvox.errors import Faults, InputError, run_command
 from twinvox.features.bandwidth import WIDE_RATE
-from twinvox.importing.files import Heard, Ids, Skipped, drop_copies, find_audio, for_each, listen
-from twinvox.importing.split import add_split_options, report_split, write_split
-from twinvox.importing.tool import tool_parser
 from twinvox.io.audio import Recording
 from twinvox.io.datadir import SEXES, Utterance, parse_channel
 from twinvox.io.tables import read_table
-from twinvox.io.text import new_folder
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import new_folder
 
 
 def read_sexes(path: Path) -> dict[str, str]:

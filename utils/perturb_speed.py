@@ -9,14 +9,14 @@ from pathlib import Path
 
 import soxr
 
+from twinvox.data.speech import SignalReader
 from twinvox.errors import Faults, InputError, run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.audio import write_wav
 from twinvox.io.datadir import Utterance, read_data_dir, to_tables
-from twinvox.io.speech import SignalReader
 from twinvox.io.tables import write_tables
-from twinvox.io.text import new_folder
 from twinvox.progress import progress_bar
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import new_folder
 
 SPEEDS = 0.9, 1.1
 

@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from twinvox.errors import purpose, run_command
-from twinvox.recipe.processes import end_with_parent, stop_children, usable_cores
-from twinvox.recipe.runner_options import parse_runner
+from twinvox.workflow.processes import end_with_parent, stop_children, usable_cores
+from twinvox.workflow.runner_options import parse_runner
 
 
 def main() -> int:

@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 
 from twinvox.errors import InputError, purpose, run_command
-from twinvox.recipe import slurm
-from twinvox.recipe.processes import end_with_parent
-from twinvox.recipe.runner_options import JobArray, parse_runner
+from twinvox.workflow import slurm
+from twinvox.workflow.processes import end_with_parent
+from twinvox.workflow.runner_options import JobArray, parse_runner
 
 PASSED_ON = ("partition", "account", "time", "mem")
 SUCCESS = "# ended with status 0"

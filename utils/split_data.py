@@ -7,9 +7,9 @@ Split a data directory into OUT/1, OUT/2... of about equal size, with no speaker
 from collections import defaultdict
 
 from twinvox.errors import InputError, run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.tables import read_whole, restrict, write_tables
-from twinvox.io.text import new_folder
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import new_folder
 
 
 def main() -> None:

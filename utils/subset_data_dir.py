@@ -8,9 +8,10 @@ import random
 from pathlib import Path
 
 from twinvox.errors import InputError, run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.tables import read_whole, restrict, write_tables
-from twinvox.io.text import new_folder, normal_id, read_lines
+from twinvox.io.text import normal_id, read_lines
+from twinvox.recipe.tool import tool_parser
+from twinvox.workflow.files import new_folder
 
 
 def main() -> None:

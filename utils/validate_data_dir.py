@@ -6,12 +6,12 @@ List every fault of a data directory. It changes nothing.
 
 from pathlib import Path
 
+from twinvox.data.speech import ready_cepstra
+from twinvox.data.survey import Survey
 from twinvox.errors import Faults, run_command
-from twinvox.importing.tool import tool_parser
 from twinvox.io.datadir import read_data_dir
-from twinvox.io.speech import ready_cepstra
 from twinvox.io.vectors import read_vectors
-from twinvox.recipe.survey import Survey
+from twinvox.recipe.tool import tool_parser
 
 
 def main() -> None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import first_of_each, group_means, number, rank_in_group
-from twinvox.embeddings import Labels
+from twinvox.data.embeddings import Labels
 from twinvox.evaluation.rates import DURATION_BOUNDS
+from twinvox.groups import first_of_each, group_means, number, rank_in_group
 
 SPEAKERS_PER_FOLD = 4
 MIN_RECURRING_SPEAKERS = 5  # with fewer in two conversations, targets have to come from one recording

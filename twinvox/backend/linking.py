@@ -4,9 +4,9 @@ import numpy as np
 import scipy
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import first_of_each, group_means, number, within_scatter
 from twinvox.backend.shrinkage import shrink
 from twinvox.backend.transforms import length_norm, whitener
+from twinvox.groups import first_of_each, group_means, number, within_scatter
 
 ROUNDS = 3
 BLOCK_LABELS = 3000  # clustering is quadratic, so labels are linked within blocks of this many

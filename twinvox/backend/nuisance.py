@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import number
+from twinvox.groups import number
 
 DIRECTIONS = 30
 VECTORS_PER_DIRECTION = 10

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import group_sums, number
+from twinvox.groups import group_sums, number
 
 NOISE_FLOOR = 1e-3  # of the mean variance; with few speakers Σ would otherwise be singular
 

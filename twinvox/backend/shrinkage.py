@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import group_means, number, within_scatter
 from twinvox.backend.plda import Plda
+from twinvox.groups import group_means, number, within_scatter
 
 
 def shrink(covariance: Array, amount: float) -> Array:

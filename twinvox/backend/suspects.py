@@ -3,7 +3,7 @@
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import group_sums, number
+from twinvox.groups import group_sums, number
 
 SUSPECT_BELOW = 0.2  # of the usual similarity; different speakers average 0
 MIN_CUTS = 2  # each side of a change of speaker

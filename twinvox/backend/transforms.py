@@ -7,8 +7,8 @@ import numpy as np
 import scipy
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import group_means, number, within_scatter
 from twinvox.errors import UnsupportedError
+from twinvox.groups import group_means, number, within_scatter
 
 EIGENVALUE_FLOOR = 1e-6  # of the largest
 RADIUS_KNOTS = 1000

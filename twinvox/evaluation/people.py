@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from twinvox.arrays import Array, compiled
-from twinvox.backend.groups import number
-from twinvox.embeddings import Trials
+from twinvox.groups import number
+from twinvox.io.trials import Trials
 
 
 class Spoken(Protocol):

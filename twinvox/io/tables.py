@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from twinvox.errors import Faults
-from twinvox.io.text import normal_id, read_lines, write_lines
+from twinvox.io.text import normal_id, read_lines
+from twinvox.workflow.files import write_lines
 
 Table = dict[str, str]
 Tables = dict[str, Table]

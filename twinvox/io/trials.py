@@ -1,20 +1,30 @@
 """Trial lists: Kaldi's `model test target`, VoxCeleb's `1 a.wav b.wav`, or pairs with no label."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.embeddings import Trials
 from twinvox.errors import Faults, InputError
-from twinvox.io.text import read_json, write_json
 from twinvox.io.tokens import Chunk, read_chunks, write_scored_pairs
+from twinvox.workflow.files import read_json, write_json
 
 LABELS = dict.fromkeys(["target", "tgt", "tar", "true", "1"], 1) | dict.fromkeys(
     ["nontarget", "non-target", "non_target", "imp", "impostor", "imposter", "non", "false", "0"], 0
 )
+
+
+@dataclass(frozen=True)
+class Trials:
+    models: Sequence[str]
+    tests: Sequence[str]
+    model: Array  # for each trial, an index into `models`
+    test: Array
+    target: Array | None
+    written: Sequence[Sequence[str]] | None = None  # `models` and `tests` as the user's list spells them
 
 
 def _spellings(word: str) -> list[str]:

@@ -4,16 +4,17 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from twinvox.embeddings import Training
+from twinvox.data.embeddings import Training
 from twinvox.errors import UnsupportedError
-from twinvox.io import ark, model_folder
-from twinvox.io.text import read_json, write_json
+from twinvox.io import ark
 from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.experiment import Experiment, Output
 from twinvox.recipe.statistics import system_names
 from twinvox.recipe.step import Step
 from twinvox.recipe.vectors import GIVEN, load_training
+from twinvox.serving import model_folder
 from twinvox.systems import Fitted, Options, Parameters, find_system
+from twinvox.workflow.experiment import Experiment, Output
+from twinvox.workflow.files import read_json, write_json
 
 
 class Backends:

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import number
-from twinvox.embeddings import Labels, Trials
+from twinvox.data.embeddings import Labels
 from twinvox.evaluation.people import People, people_of
+from twinvox.groups import number
 from twinvox.io import ark
 from twinvox.io.datadir import model_members
-from twinvox.io.text import write_json
-from twinvox.io.trials import load_trials, write_scores
+from twinvox.io.trials import Trials, load_trials, write_scores
 from twinvox.recipe.data_folder import read_utterances
-from twinvox.recipe.experiment import Experiment, Output
 from twinvox.recipe.layout import STATE
 from twinvox.recipe.settings import condition_name
 from twinvox.recipe.shards import Cut
+from twinvox.workflow.experiment import Experiment, Output
+from twinvox.workflow.files import write_json
 
 EVALUATION, HELD_OUT, SAME_RECORDING = "evaluation", "held-out", "held-out-same-recording"
 CAVEATS = {

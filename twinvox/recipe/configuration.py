@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from twinvox.errors import InputError
-from twinvox.io.text import read_json
 from twinvox.recipe.layout import STATE
-from twinvox.recipe.processes import usable_cores
 from twinvox.recipe.settings import (
     OPTIONS,
     STAGE_CONFS,
@@ -21,6 +19,8 @@ from twinvox.recipe.settings import (
     parse_words,
     read_config,
 )
+from twinvox.workflow.files import read_json
+from twinvox.workflow.processes import usable_cores
 
 SOURCES = {"corpus", "train", "local_train", "model"}  # naming one of these describes an experiment afresh
 FOR_ONE_RUN = {"exp", "stage", "stop_stage"}

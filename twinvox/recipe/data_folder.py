@@ -9,17 +9,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from twinvox.data.cuts import TILE_SECONDS
+from twinvox.data.survey import Survey
 from twinvox.errors import InputError
-from twinvox.features.cuts import TILE_SECONDS
 from twinvox.io.datadir import Utterance, to_tables
 from twinvox.io.tables import write_tables
-from twinvox.io.text import read_rows, write_lines, write_rows
-from twinvox.recipe.digests import digest_of
-from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.lists import Side, cap_sides, describe_sides
 from twinvox.recipe.settings import Settings
 from twinvox.recipe.sizes import Amount
-from twinvox.recipe.survey import Survey
+from twinvox.workflow.digests import digest_of
+from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.files import read_rows, write_lines, write_rows
 
 GROUPS = ("train", "enroll", "test")
 Digests = Mapping[tuple[str, str], str]  # an utterance's entry and folder -> what its recording holds

@@ -3,6 +3,7 @@
 import functools
 
 from twinvox.arrays import Array
+from twinvox.backend.scoring import score_trials
 from twinvox.evaluation.summary import Estimate, eer_percent
 from twinvox.io.datadir import model_members
 from twinvox.io.trials import load_trials
@@ -11,7 +12,6 @@ from twinvox.recipe.data_folder import read_utterances
 from twinvox.recipe.layout import cut_set
 from twinvox.recipe.step import Step
 from twinvox.recipe.vectors import load_set
-from twinvox.scoring import score_trials
 from twinvox.systems import Fitted
 
 

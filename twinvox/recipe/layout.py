@@ -1,6 +1,6 @@
 """Names inside an experiment's folder."""
 
-from twinvox.features.cuts import TILE_SECONDS
+from twinvox.data.cuts import TILE_SECONDS
 from twinvox.recipe.settings import condition_name
 
 STATE = ".twinvox"  # records, unfinished work, the lock, and how the experiment was started

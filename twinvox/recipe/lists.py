@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from twinvox.backend.development import assign_roles
-from twinvox.embeddings import Trials
+from twinvox.data.cuts import spread
 from twinvox.errors import Faults, InputError
-from twinvox.features.cuts import spread
 from twinvox.io.datadir import Utterance, read_data_dir
 from twinvox.io.tables import read_tables
-from twinvox.io.trials import read_trials
+from twinvox.io.trials import Trials, read_trials
 from twinvox.recipe.settings import Settings, flag
 
 DIRECTORIES = ("train", "local_train", "enroll", "test")

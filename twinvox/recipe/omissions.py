@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from twinvox.evaluation.summary import Row
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.io import ark
-from twinvox.io.text import read_json
 from twinvox.recipe.backends import Backends, left_out
 from twinvox.recipe.data_folder import groups_of, read_stretches
-from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.layout import TILES
 from twinvox.recipe.shards import Table, read_cuts, read_text_table
 from twinvox.recipe.step import Step
 from twinvox.recipe.vectors import read_sides
+from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.files import read_json
 
 SYNTHETIC = "The voices are synthetic: the figures say nothing about real speech."
 

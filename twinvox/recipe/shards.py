@@ -11,9 +11,9 @@ from typing import IO, Any
 
 from twinvox.arrays import Array
 from twinvox.io import ark
-from twinvox.recipe.experiment import Experiment, Output
-from twinvox.recipe.jobs import Task, balance
 from twinvox.recipe.step import Step
+from twinvox.workflow.experiment import Experiment, Output
+from twinvox.workflow.jobs import Task, balance
 
 Key = tuple[str, str]  # a set, and a cut's id in it
 

@@ -9,9 +9,9 @@ from twinvox.backend.development import CUTS_PER_SIDE, DEVELOPMENT_SIDES
 from twinvox.errors import InputError
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.ivector.stats import BATCH
-from twinvox.recipe.experiment import Experiment
-from twinvox.recipe.processes import usable_cores
 from twinvox.recipe.settings import Settings
+from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.processes import usable_cores
 
 SPEECH_SHARE = 0.7  # of clock time, before any VAD has run
 LEAST_FRAMES_PER_GAUSSIAN, AMPLE_FRAMES_PER_GAUSSIAN = 100, 400

@@ -7,10 +7,10 @@ from twinvox.io import ark
 from twinvox.ivector.stats import Stats, batches
 from twinvox.ivector.total_variability import Extractor
 from twinvox.ivector.ubm import Ubm
-from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.settings import Settings
 from twinvox.recipe.shards import Table
 from twinvox.systems import find_system
+from twinvox.workflow.experiment import Experiment
 
 
 def stream_stats(exp: Experiment, ubm: Ubm, utterances: Iterable[Sequence[Sequence[str]]]) -> Iterator[Stats]:

@@ -11,13 +11,13 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from twinvox.errors import InputError, purpose, run_command
-from twinvox.io.text import read_json, write_json, write_text
-from twinvox.recipe import slurm
 from twinvox.recipe.configuration import option_help, resolve
-from twinvox.recipe.digests import source_digest
-from twinvox.recipe.experiment import LOCK_DESCRIPTOR, Experiment, Output
-from twinvox.recipe.jobs import Job, Task, run_job, run_tasks
-from twinvox.recipe.processes import end_with_parent, usable_cores
+from twinvox.workflow import slurm
+from twinvox.workflow.digests import source_digest
+from twinvox.workflow.experiment import LOCK_DESCRIPTOR, Experiment, Output
+from twinvox.workflow.files import read_json, write_json, write_text
+from twinvox.workflow.jobs import Job, Task, run_job, run_tasks
+from twinvox.workflow.processes import end_with_parent, usable_cores
 
 
 class Step:

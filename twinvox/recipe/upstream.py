@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from twinvox.io import model_folder
-from twinvox.io.text import read_json
 from twinvox.recipe.step import Step
+from twinvox.serving import model_folder
+from twinvox.workflow.files import read_json
 
 
 def front_end_settings(step: Step) -> dict[str, Any]:

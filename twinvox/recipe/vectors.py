@@ -9,14 +9,14 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.backend.development import nominal_seconds, short_ones
-from twinvox.backend.groups import number
-from twinvox.embeddings import UNLABELLED, Embeddings, Labels
-from twinvox.features.cuts import TILE_SECONDS
-from twinvox.io.text import read_rows
+from twinvox.data.cuts import TILE_SECONDS
+from twinvox.data.embeddings import UNLABELLED, Embeddings, Labels
+from twinvox.groups import number
 from twinvox.recipe.data_folder import read_stretches
-from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.layout import DEVELOPMENT_ENROLMENT, PIECES, TILES
 from twinvox.recipe.shards import Cut, Key, Table, read_cuts, read_text_table
+from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.files import read_rows
 
 GIVEN = "given"  # stands for the extractor of --vectors
 PIECES_WITH_SUPERVECTORS = 3  # of each reference side

@@ -16,7 +16,7 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.backend.transforms import TransformOptions, apply_transforms, fit_transforms
-from twinvox.embeddings import UNLABELLED, Embeddings, Labels, Training
+from twinvox.data.embeddings import UNLABELLED, Embeddings, Labels, Training
 from twinvox.errors import InputError, UnsupportedError
 
 Parameters = dict[str, Array]

@@ -1,9 +1,9 @@
 """Cosine scoring of centred vectors. A model with several utterances is the mean of their directions."""
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import group_means
 from twinvox.backend.transforms import length_norm
-from twinvox.embeddings import Embeddings, Training
+from twinvox.data.embeddings import Embeddings, Training
+from twinvox.groups import group_means
 from twinvox.systems import Options, Parameters
 
 

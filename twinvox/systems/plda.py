@@ -7,7 +7,7 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.backend.plda import Evidence, Plda, em_steps
-from twinvox.embeddings import Embeddings, Training
+from twinvox.data.embeddings import Embeddings, Training
 from twinvox.systems import Options, Parameters
 
 

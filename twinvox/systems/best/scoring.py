@@ -7,13 +7,13 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.backend.calibration import Calibration
-from twinvox.backend.groups import group_sums
 from twinvox.backend.nuisance import Projected
 from twinvox.backend.plda import Evidence, Plda
 from twinvox.backend.reliability import Reliability
 from twinvox.backend.snorm import snorm
 from twinvox.backend.transforms import length_norm
-from twinvox.embeddings import Embeddings
+from twinvox.data.embeddings import Embeddings
+from twinvox.groups import group_sums
 from twinvox.systems import Parameters
 
 SUPERVECTORS_AT_ONCE = 256

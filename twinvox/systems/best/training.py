@@ -10,15 +10,15 @@ from twinvox.arrays import Array
 from twinvox.backend import development, linking, suspects
 from twinvox.backend.calibration import Calibration
 from twinvox.backend.development import Fold
-from twinvox.backend.groups import number, rank_in_group
 from twinvox.backend.nuisance import Projected, nuisance_mixtures
 from twinvox.backend.reliability import UNLIMITED, Reliability
 from twinvox.backend.shrinkage import Scatter
 from twinvox.backend.transforms import length_norm
-from twinvox.embeddings import UNLABELLED, Embeddings, Training
+from twinvox.data.embeddings import UNLABELLED, Embeddings, Training
 from twinvox.errors import UnsupportedError
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.rates import duration_cells, measure_rates
+from twinvox.groups import number, rank_in_group
 from twinvox.systems import Options, Parameters
 from twinvox.systems.best.scoring import SupervectorScorer, VectorScorer, stored
 

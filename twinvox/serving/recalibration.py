@@ -9,22 +9,22 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.backend.calibration import Calibration, rescaling
-from twinvox.embeddings import Embeddings
+from twinvox.backend.scoring import score_trials
+from twinvox.data.embeddings import Embeddings
+from twinvox.data.speech import SignalReader
 from twinvox.errors import Faults, InputError
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.people import people_of
 from twinvox.evaluation.rates import duration_cells, measure_rates
 from twinvox.features.frontend import AudioSignal
-from twinvox.io import model_folder
 from twinvox.io.datadir import Utterance, model_members, read_data_dir
-from twinvox.io.speech import SignalReader
-from twinvox.io.text import new_folder
 from twinvox.io.trials import read_trials
 from twinvox.io.vectors import read_vectors
-from twinvox.model import Model, NoSpeechError, stack
 from twinvox.progress import progress_bar
-from twinvox.scoring import score_trials
+from twinvox.serving import model_folder
+from twinvox.serving.model import Model, NoSpeechError, stack
 from twinvox.systems.best.scoring import restored, stored
+from twinvox.workflow.files import new_folder
 
 MIN_TRIALS = 30  # of each class
 

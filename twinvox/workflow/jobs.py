@@ -18,12 +18,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from twinvox.errors import InputError, describe
-from twinvox.io.text import read_json, write_json, write_text
 from twinvox.progress import progress_bar
-from twinvox.recipe.digests import digest_of
-from twinvox.recipe.experiment import Experiment, Output
-from twinvox.recipe.processes import stop_children, usable_cores
 from twinvox.recipe.settings import Settings
+from twinvox.workflow.digests import digest_of
+from twinvox.workflow.experiment import Experiment, Output
+from twinvox.workflow.files import read_json, write_json, write_text
+from twinvox.workflow.processes import stop_children, usable_cores
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 LOG_LINES_SHOWN = 8

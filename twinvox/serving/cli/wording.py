@@ -2,7 +2,7 @@
 
 import math
 
-from twinvox.verdict import Verdict, percent
+from twinvox.serving.verdict import Verdict, percent
 
 
 def speech(seconds: float | None) -> str:

@@ -10,23 +10,23 @@ import numpy as np
 import soxr
 
 from twinvox.arrays import Array
-from twinvox.embeddings import Embeddings
+from twinvox.data.embeddings import Embeddings
+from twinvox.data.speech import NarrowbandError, stretch
 from twinvox.errors import InputError
 from twinvox.evaluation.rates import Rates
 from twinvox.features.bandwidth import WIDE_RATE, is_narrowband
 from twinvox.features.frontend import AudioSignal, FrontEnd, Reader, Signal
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.io import model_folder
 from twinvox.io.audio import Recording
-from twinvox.io.speech import NarrowbandError, stretch
 from twinvox.io.vectors import as_vector
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import batches
 from twinvox.ivector.supervector import supervector
 from twinvox.ivector.total_variability import Extractor
 from twinvox.ivector.ubm import Ubm
+from twinvox.serving import model_folder
+from twinvox.serving.verdict import Rule, Verdict, judge
 from twinvox.systems.best.scoring import Scorer, restored
-from twinvox.verdict import Rule, Verdict, judge
 
 MIN_SPEECH_SECONDS = 1.0
 BANDWIDTH_SECONDS = 60

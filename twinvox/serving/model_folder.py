@@ -9,7 +9,7 @@ import xxhash
 from twinvox.arrays import Array
 from twinvox.errors import InputError
 from twinvox.io import ark
-from twinvox.io.text import read_json, write_json
+from twinvox.workflow.files import read_json, write_json
 
 FORMAT_VERSION = 1
 DESCRIPTION = "model.json"

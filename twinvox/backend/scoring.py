@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.groups import number
-from twinvox.embeddings import Embeddings, Trials
+from twinvox.data.embeddings import Embeddings
+from twinvox.groups import number
+from twinvox.io.trials import Trials
 
 NO_EVIDENCE = 0.0
 BLOCK_MODELS, BLOCK_TESTS = 1024, 4096

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from twinvox.arrays import Array
 from twinvox.backend.development import assign_roles, nominal_seconds, short_ones
-from twinvox.backend.groups import first_of_each, number
-from twinvox.embeddings import UNLABELLED, Embeddings, Labels
+from twinvox.data.embeddings import UNLABELLED, Embeddings, Labels
 from twinvox.errors import InputError
+from twinvox.groups import first_of_each, number
 from twinvox.systems import Fitted, Options, find_system
 
 FOLDS = 4

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from twinvox.data.cuts import spread
+from twinvox.data.speech import NarrowbandError, segment_bounds
 from twinvox.errors import FAULTS_SHOWN, Faults, InputError, describe
 from twinvox.features.bandwidth import NARROW_RATE, WIDE_RATE, is_narrowband
-from twinvox.features.cuts import spread
 from twinvox.io.audio import Recording, Source, needs_a_program, open_sound, source_of
 from twinvox.io.datadir import Utterance, files_of
-from twinvox.io.speech import NarrowbandError, segment_bounds
-from twinvox.recipe.digests import DigestCache, digest_of
+from twinvox.workflow.digests import DigestCache, digest_of
 
 SAMPLED_RECORDINGS, SAMPLED_SECONDS = 24, 45
 NARROW_SHARE = 0.1  # with more telephone-band training audio than this, the model is trained at 8 kHz

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from twinvox.data.cuts import TILE_SECONDS
 from twinvox.errors import InputError
-from twinvox.features.cuts import TILE_SECONDS
 from twinvox.io.datadir import Utterance, to_tables
 from twinvox.io.tables import write_tables
-from twinvox.io.text import write_lines
 from twinvox.io.trials import trial_lines
 from twinvox.recipe.sizes import Amount, fitting_options
 from twinvox.systems.best.training import MIN_SPEAKERS
+from twinvox.workflow.files import write_lines
 
 IMPOSTORS_PER_TEST = 100
 FULL_SIZE = 1024, 200

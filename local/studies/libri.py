@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from studies.measure import ROOT, add_out_option, run_quietly
 from twinvox.io.tables import read_whole, restrict, write_tables
-from twinvox.io.text import read_lines, write_lines
+from twinvox.io.text import read_lines
 from twinvox.recipe.lists import DIRECTORIES
 from twinvox.recipe.settings import flag
-from twinvox.studies.measure import ROOT, add_out_option, run_quietly
+from twinvox.workflow.files import write_lines
 
 CONDITIONS = ("10s", "5s", "3s")
 EVALUATION = ("enroll", "test", "trials")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from twinvox.model import Embedding, Model, stack
-from twinvox.store import Store
-from twinvox.verdict import Rule, Verdict, judge
+from twinvox.serving.model import Embedding, Model, stack
+from twinvox.serving.store import Store
+from twinvox.serving.verdict import Rule, Verdict, judge
 
 SHORTLIST = 200  # the speakers nearest by cosine get the full score
 

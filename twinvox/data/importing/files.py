@@ -17,7 +17,7 @@ from twinvox.io.audio import BLOCK_SAMPLES, SUFFIXES, Recording, SetupError
 from twinvox.io.text import normal_id
 from twinvox.io.tsv import write_tsv
 from twinvox.progress import progress_bar
-from twinvox.recipe.processes import usable_cores
+from twinvox.workflow.processes import usable_cores
 
 Result = TypeVar("Result")
 

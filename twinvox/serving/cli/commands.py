@@ -8,17 +8,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from twinvox import identification
-from twinvox.cli.wording import explain, speech
 from twinvox.errors import InputError
-from twinvox.io.text import new_folder
 from twinvox.io.vectors import read_vector_file
-from twinvox.model import Embedding, Model
-from twinvox.recalibration import recalibrate
-from twinvox.store import checked_name, open_store
-from twinvox.verdict import Rule, Verdict
+from twinvox.serving import identification
+from twinvox.serving.cli.wording import explain, speech
+from twinvox.serving.model import Embedding, Model
+from twinvox.serving.recalibration import recalibrate
+from twinvox.serving.store import checked_name, open_store
+from twinvox.serving.verdict import Rule, Verdict
+from twinvox.workflow.files import new_folder
 
-PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[2]
 RECIPE_FILES = "run.sh", "cmd.sh", "path.sh", "pyproject.toml", "README.md", "LICENSE"
 RECIPE_FOLDERS = "conf", "docs", "local", "steps", "utils"
 CANDIDATES_SHOWN = 3

@@ -12,7 +12,7 @@ from twinvox.arrays import Array
 from twinvox.backend.transforms import length_norm
 from twinvox.errors import InputError
 from twinvox.io.text import normal_id
-from twinvox.model import Embedding, Model, stack
+from twinvox.serving.model import Embedding, Model, stack
 from twinvox.systems.best.scoring import pool
 
 FORMAT_VERSION = 1

@@ -6,7 +6,7 @@ from typing import Any
 
 from twinvox.arrays import Array
 from twinvox.backend.development import CUTS_PER_SIDE
-from twinvox.features import cuts
+from twinvox.data import cuts
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.recipe.layout import DEVELOPMENT_ENROLMENT, DEVELOPMENT_SECONDS, PIECES, TILES, cut_set
 from twinvox.recipe.shards import Cut

@@ -6,12 +6,12 @@ import numpy as np
 
 from twinvox.io.datadir import model_members
 from twinvox.io.trials import load_trials
-from twinvox.model import Model
 from twinvox.recipe.conditions import score_store
 from twinvox.recipe.data_folder import read_utterances
-from twinvox.recipe.experiment import Experiment
 from twinvox.recipe.shards import read_text_table
-from twinvox.verdict import Rule, judge
+from twinvox.serving.model import Model
+from twinvox.serving.verdict import Rule, judge
+from twinvox.workflow.experiment import Experiment
 
 
 def false_accept_rate(exp: Path, condition: str, promised: float) -> float:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from twinvox import notebook
-from twinvox.backend.groups import number
+from synthetic.conversations import World
 from twinvox.backend.linking import link
 from twinvox.backend.transforms import TransformOptions, length_norm
 from twinvox.evaluation.summary import Estimate, eer_percent
-from twinvox.synthetic.conversations import World
-from twinvox.systems import Options
+from twinvox.groups import number
+from twinvox.systems import Options, notebook
 
 LENGTH_NORM_ONLY = Options(TransformOptions(lda_dim=0, wccn=False, whiten=False))
 

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from twinvox.cli import commands
 from twinvox.errors import ERROR_STATUS, InputError, describe, run_command
 from twinvox.io.datadir import parse_channel
 from twinvox.io.text import parse_number
-from twinvox.verdict import DEFAULT_PRIOR
+from twinvox.serving.cli import commands
+from twinvox.serving.verdict import DEFAULT_PRIOR
 
 
 def share(text: str) -> float:

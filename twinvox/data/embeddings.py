@@ -1,6 +1,5 @@
 """What back ends take: vectors, their labels for training, and trials."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Protocol
 
@@ -88,13 +87,3 @@ class Training:
 
     def with_vectors(self, vectors: Array) -> "Training":
         return replace(self, embeddings=replace(self.embeddings, vectors=vectors))
-
-
-@dataclass(frozen=True)
-class Trials:
-    models: Sequence[str]
-    tests: Sequence[str]
-    model: Array  # for each trial, an index into `models`
-    test: Array
-    target: Array | None
-    written: Sequence[Sequence[str]] | None = None  # `models` and `tests` as the user's list spells them

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from twinvox.errors import InputError
-from twinvox.io.text import read_json, write_json
-from twinvox.recipe.digests import digest_of, file_digest
 from twinvox.recipe.layout import RESERVED, STATE
+from twinvox.workflow.digests import digest_of, file_digest
+from twinvox.workflow.files import read_json, write_json
 
 LOCK_DESCRIPTOR = 9  # run.sh holds the lock file open here, from its first step to its last
 LOCK_PATIENCE_SECONDS = 3.0  # time for a killed run's jobs to notice and end

@@ -8,10 +8,10 @@ import numpy as np
 
 from twinvox.io.datadir import Utterance, to_tables
 from twinvox.io.tables import write_tables
-from twinvox.io.text import write_lines
 from twinvox.io.trials import trial_lines
-from twinvox.recipe.experiment import Output
 from twinvox.recipe.settings import Settings
+from twinvox.workflow.experiment import Output
+from twinvox.workflow.files import write_lines
 
 ENROL_SECONDS = 150
 LIST_SETTINGS = ("exp", "corpus", "corpus_enrolments", "corpus_test_seconds")  # the lists name the experiment's path

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import xxhash
 
-from twinvox.io.text import read_json, write_json
+from twinvox.workflow.files import read_json, write_json
 
 PACKAGE = Path(__file__).resolve().parents[1]
 SETTLED_NANOSECONDS = 2 * 10**9  # a file changed this recently could change again within one tick of a coarse clock
@@ -63,7 +63,9 @@ def _imports(script: Path) -> list[Path]:
 
 def source_digest(scripts: Iterable[Path]) -> str:
     """Of these files and the modules that they import, less those that only parse options and run jobs."""
-    machinery = {PACKAGE / "recipe" / f"{name}.py" for name in ("settings", "step", "experiment", "jobs")}
+    machinery = {
+        PACKAGE / f"{name}.py" for name in ("recipe/settings", "recipe/step", "workflow/experiment", "workflow/jobs")
+    }
     seen, waiting = set(), list(scripts)
     while waiting:
         if (script := waiting.pop()) not in seen and script not in machinery:

@@ -1,0 +1,1 @@
+"""Utterances, their cuts, labels and folds."""

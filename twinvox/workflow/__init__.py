@@ -1,0 +1,1 @@
+"""Resumable outputs, jobs and their runners. Nothing here knows of speech."""
