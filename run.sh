@@ -10,7 +10,7 @@ root=$(cd "$(dirname "$0")" && pwd)
 . "$root/cmd.sh"
 
 case " $* " in *" --help "* | *" -h "*) exec "$root/steps/configure.py" --help ;; esac
-exp='' stop_stage='' corpus='' model='' vectors=''
+exp='' stop_stage='' planned=''
 assignments=$("$root/steps/configure.py" "$@")
 eval "$assignments"
 options=("$@")
@@ -26,43 +26,42 @@ stop() {
 }
 trap 'stop 130' INT TERM HUP
 
-# step STAGE SCRIPT: in the background, since bash handles signals only while it waits.
+# step STAGE SCRIPT: run it if this experiment's extractor and back ends call for it; twinvox/recipe/plan.py decides.
 step() {
   [ "$1" -le "$stop_stage" ] || return 0
-  "$root/$2" ${options[@]+"${options[@]}"} &
+  case " $planned " in *" $(basename "$2" .py) "*) ;; *) return 0 ;; esac
+  "$root/$2" ${options[@]+"${options[@]}"} & # in the background, since bash handles signals only while it waits
   child=$!
   wait "$child" || stop $?
 }
 
 # Stage 0: the lists.
-if [ -n "$corpus" ]; then step 0 "local/make_$corpus.py"; fi
+for corpus in "$root"/local/make_*.py; do step 0 "local/${corpus##*/}"; done
 step 0 steps/prepare_data.py
 
-if [ -n "$vectors" ]; then
-  step 0 steps/import_vectors.py
-else
-  # Stages 1 to 3: the front end.
-  step 1 steps/compute_mfcc.py
-  step 2 steps/compute_vad.py
-  step 3 steps/warp_features.py
+# Stages 1 to 3: the front end.
+step 1 steps/compute_mfcc.py
+step 2 steps/compute_vad.py
+step 3 steps/warp_features.py
 
-  # Stages 4 to 6: UBM, total variability, i-vectors.
-  if [ -z "$model" ]; then step 4 steps/train_ubm.py; fi
-  step 5 steps/align.py
-  if [ -z "$model" ]; then step 5 steps/train_extractor.py; fi
-  step 6 steps/extract_ivectors.py
-fi
+# Stages 4 to 6: UBM, total variability, i-vectors.
+step 4 steps/train_ubm.py
+step 5 steps/align.py
+step 5 steps/train_extractor.py
+step 6 steps/extract_ivectors.py
 
-# Stages 7 and 8: each system's transforms and scorer.
-if [ -z "$model" ]; then
-  step 7 steps/train_transforms.py
-  step 8 steps/train_backends.py
-fi
+# In place of stages 1 to 6: the embeddings that --vectors names, or the extractor of --model.
+step 0 steps/import_vectors.py
+step 6 steps/embed_audio.py
+
+# Stages 7 and 8: each system's transforms, scorer and calibration.
+step 7 steps/train_transforms.py
+step 8 steps/train_backends.py
 
 # Stage 9: scores.
 step 9 steps/score_trials.py
 
 # Stage 10: the model, the error rates and the report.
-if [ -z "$model" ]; then step 10 steps/export_model.py; fi
+step 10 steps/export_model.py
 step 10 steps/compute_metrics.py
 step 10 steps/make_report.py

@@ -11,22 +11,23 @@ from pathlib import Path
 
 import numpy as np
 
+from studies.bench import Bench
 from studies.claims import Claim, run_study
 from studies.recurrence import label_study
 from synthetic.conversations import World
 from twinvox.arrays import Array
-from twinvox.data.embeddings import UNLABELLED, Training
+from twinvox.data.cuts import condition_name
+from twinvox.data.training import UNLABELLED, Training
 from twinvox.errors import InputError
 from twinvox.evaluation import plots
 from twinvox.evaluation.report import Section
 from twinvox.evaluation.summary import Estimate, Row
 from twinvox.io.tsv import write_tsv
-from twinvox.recipe.evaluator import Evaluator
-from twinvox.recipe.settings import condition_name
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.vectors import load_training
-from twinvox.systems import System
+from twinvox.systems import SYSTEMS
+from twinvox.systems.labelling import by_linked_labels
 
+VERSION = 1
 PUBLISHED = {"cosine": 4.72, "GT": 2.56, "LT": 3.67, "Pool": 2.72}  # Table III, EER % on 5 s tests
 SHARES, CURVE_SHARES, DRAWS = (0, 0.125, 0.25, 0.5, 1), (0, 0.25, 1), 5
 RECURRING = (0, 0.1, 0.25, 0.5, 0.75, 1)
@@ -35,9 +36,9 @@ RECURRING = (0, 0.1, 0.25, 0.5, 0.75, 1)
 class Sets:
     """The Local set, and a Global set for each domain, with no speaker in common."""
 
-    def __init__(self, step: Step, extractor: str) -> None:
-        self._options, self._evaluator = step.settings.backend_options(), Evaluator(step, extractor)
-        embeddings, labels, _ = load_training(step.exp, extractor, step.settings.short_duration)
+    def __init__(self, bench: Bench) -> None:
+        self._bench, training = bench, bench.training(bench.settings.short_duration)
+        labels = training.labels
         has_global, has_local = labels.speaker != UNLABELLED, labels.local != UNLABELLED
         both = np.random.default_rng(0).permutation(np.unique(labels.speaker[has_global & has_local]))
         # Speakers with both kinds of label are shared out between the two sets.
@@ -47,31 +48,34 @@ class Sets:
         self.domains = {name: rows for name, rows in domains.items() if rows.any()}
         if not self.local.any() or not self.domains:
             raise InputError("the local paper compares two kinds of labels. Give both --train and --local-train.")
-        classes = np.where(self.local, labels.pooled, labels.speaker)
-        kind = "short" if "short" in labels.kind else "long"  # the paper's training utterances are short ones
-        self._usable = labels.kind == kind
-        one_branch = replace(labels, kind=np.full(len(classes), "long"))
-        self._all = Training(embeddings, one_branch, classes, np.zeros_like(classes))
+        # The paper's training utterances are short ones, so here those train the transforms and the one branch.
+        self._usable = labels.short if labels.short.any() else labels.long
+        speakers = np.where(self.local, labels.pooled, labels.speaker)
+        self._all = Training(training.embeddings, replace(labels, long=self._usable), speakers)
         self.eer = functools.cache(self._eer)
 
     def count(self, rows: Array, share: float) -> int:
-        total = len(np.unique(self._all.classes[rows & self._usable]))
+        total = len(np.unique(self._all.speakers[rows & self._usable]))
         return min(total, max(2, round(share * total))) if share else 0
 
     def _draw(self, rows: Array, share: float, seed: int) -> Array:
-        classes, usable = self._all.classes, rows & self._usable
+        classes, usable = self._all.speakers, rows & self._usable
         return usable & np.isin(
             classes, np.random.default_rng(seed).permutation(np.unique(classes[usable]))[: self.count(rows, share)]
         )
 
     def _eer(
-        self, domain: str, global_share: float, local_share: float, seconds: float, scorer: str = "plda"
+        self, domain: str, global_share: float, local_share: float, seconds: float, name: str = "plda"
     ) -> Estimate:
         """The mean over several draws of the speakers, unless all are used."""
-        system, estimates = System(scorer, transformed=scorer == "plda"), []
+        system, estimates = (
+            replace(SYSTEMS[name], labelling=by_linked_labels),
+            [],
+        )  # the labels as this class has set them
         for seed in range(1 if {global_share, local_share} <= {0, 1} else DRAWS):
             rows = self._draw(self.domains[domain], global_share, seed) | self._draw(self.local, local_share, seed)
-            estimates.append(self._evaluator.eer(system.fit(self._all.take(rows), self._options), seconds))
+            scorer = system.fit(self._all.take(rows), self._bench.options)
+            estimates.append(self._bench.eers(scorer, [seconds])[seconds])
         return Estimate.mean(estimates)
 
     def table_three(self, domain: str, seconds: float) -> dict[str, Estimate]:
@@ -145,8 +149,8 @@ def recurrence(tables: Path) -> tuple[list[Claim], Section]:
     return [claim], Section("As more speakers recur", [note], figure, name="recurrence")
 
 
-def study(step: Step, extractor: str, tables: Path) -> tuple[list[Claim], list[Section]]:
-    sets, durations = Sets(step, extractor), sorted(step.settings.test_durations)
+def study(bench: Bench, tables: Path) -> tuple[list[Claim], list[Section]]:
+    sets, durations = Sets(bench), sorted(bench.settings.test_durations)
     cells = {(domain, seconds): sets.table_three(domain, seconds) for domain in sets.domains for seconds in durations}
     rows = [
         {"global_set": domain, "system": name, "condition": condition_name(seconds)} | eer.columns("eer")
@@ -175,4 +179,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(10, "the local paper's experiments", main)
+    run_step(10, "the local paper's experiments", VERSION, main)

@@ -12,20 +12,20 @@ from pathlib import Path
 import numpy as np
 
 from studies import durations
+from studies.bench import Bench
 from studies.claims import Claim, run_study
-from twinvox.backend.transforms import apply_transforms, length_norm
+from twinvox.backend.transforms import length_norm
+from twinvox.data.cuts import WHOLE, condition_name
 from twinvox.errors import InputError, UnsupportedError
 from twinvox.evaluation import plots
 from twinvox.evaluation.report import Section
 from twinvox.evaluation.summary import Estimate, mean_over_speakers
 from twinvox.io.tsv import write_tsv
-from twinvox.recipe.evaluator import Evaluator
-from twinvox.recipe.settings import condition_name
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.vectors import load_training
-from twinvox.systems import BUILT_IN
+from twinvox.systems import SYSTEMS
 
-WHOLE, MATCH_NEEDED = float("inf"), 0.75
+VERSION = 1
+MATCH_NEEDED = 0.75
 PUBLISHED = {  # Table 1, EER % by training cuts, for tests of 10, 5 and 3 s
     "standard": {
         3: (12.21, 15.48, 20.35),
@@ -50,15 +50,16 @@ Cell = tuple[str, float]  # a model, and the duration of its training cuts
 Table = dict[float, dict[Cell, Estimate]]  # by test duration
 
 
-def duration_analysis(step: Step, extractor: str, tables: Path) -> tuple[list[Claim], list[Section]]:
-    twin, options = BUILT_IN["twin"], step.settings.backend_options()
+def duration_analysis(bench: Bench, tables: Path) -> tuple[list[Claim], list[Section]]:
+    twin, linear_only = SYSTEMS["twin"], replace(bench.options.transforms, radial=False, length_norm=False)
     try:
-        training = twin.view(*load_training(step.exp, extractor, step.settings.short_duration)[:2])
-        options = replace(options, transforms=replace(options.transforms, radial=False, length_norm=False))
-        vectors = apply_transforms(twin.fit_transforms(training, options), training.embeddings.vectors)
+        training = twin.view(bench.training(bench.settings.short_duration))
+        if not training.labels.short.any():
+            raise UnsupportedError("it needs short cuts (with --vectors, in utt2dur)")
+        vectors = twin.fit_transform(training, replace(bench.options, transforms=linear_only))(training.vectors)
     except UnsupportedError as error:
         raise InputError(f"the twin model cannot be trained: {error}.") from None
-    lengths, short, speakers = np.linalg.norm(vectors, axis=1), training.labels.kind == "short", training.classes
+    lengths, short, speakers = np.linalg.norm(vectors, axis=1), training.labels.short, training.speakers
     both, control = durations.memberships(length_norm(vectors)), durations.memberships(length_norm(vectors[~short]))
     matched, everything = durations.matches(both, short), np.ones(len(short), bool)
     control_terms = np.zeros(len(short))
@@ -93,7 +94,7 @@ def duration_analysis(step: Step, extractor: str, tables: Path) -> tuple[list[Cl
     figure, (panel,) = plots.panels(1, width=5.5)
     for kind, name, colour in (
         (~short, "long", plots.COLOURS[0]),
-        (short, condition_name(step.settings.short_duration), plots.COLOURS[3]),
+        (short, condition_name(bench.settings.short_duration), plots.COLOURS[3]),
     ):
         panel.hist(lengths[kind], 50, range=(lengths.min(), lengths.max()), alpha=0.55, color=colour, label=name)
     panel.set(xlabel="length after LDA, WCCN and whitening", ylabel="training vectors")
@@ -102,18 +103,17 @@ def duration_analysis(step: Step, extractor: str, tables: Path) -> tuple[list[Cl
     return claims, [Section("Figure 1 and the partition coefficient", [], figure, rows, "lengths")]
 
 
-def table_one(step: Step, extractor: str) -> Table:
-    settings, evaluator = step.settings, Evaluator(step, extractor)
+def table_one(bench: Bench) -> Table:
+    settings = bench.settings
     table: Table = {seconds: {} for seconds in settings.test_durations}
     for cuts in sorted({settings.short_duration, *(() if settings.vectors else settings.extra_durations), WHOLE}):
-        data = load_training(step.exp, extractor, min(cuts, settings.short_duration) if cuts == WHOLE else cuts)[:2]
+        training = bench.training(cuts)
         # The twin's last row is standard PLDA: giving both branches the same vectors would count them twice.
         for model, name in (("standard", "plda-short"), ("twin", "twin")):
             with suppress(UnsupportedError):
-                system = BUILT_IN["plda" if cuts == WHOLE else name]
-                fitted = system.fit(system.view(*data), settings.backend_options())
-                for seconds, cells in table.items():
-                    cells[model, cuts] = evaluator.eer(fitted, seconds)
+                scorer = SYSTEMS["plda" if cuts == WHOLE else name].fit(training, bench.options)
+                for seconds, eer in bench.eers(scorer, settings.test_durations).items():
+                    table[seconds][model, cuts] = eer
     return table
 
 
@@ -151,9 +151,9 @@ def table_claims(table: Table) -> Iterator[Claim]:
                 )
 
 
-def study(step: Step, extractor: str, tables: Path) -> tuple[list[Claim], list[Section]]:
-    claims, sections = duration_analysis(step, extractor, tables)
-    table = table_one(step, extractor)
+def study(bench: Bench, tables: Path) -> tuple[list[Claim], list[Section]]:
+    claims, sections = duration_analysis(bench, tables)
+    table = table_one(bench)
     cells = [
         (condition_name(seconds), model, condition_name(cuts), eer)
         for seconds, own in table.items()
@@ -186,4 +186,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(10, "the twin paper's experiments", main)
+    run_step(10, "the twin paper's experiments", VERSION, main)

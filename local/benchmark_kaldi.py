@@ -13,6 +13,7 @@ import numpy as np
 
 from studies.libri import CONDITIONS, add_corpus_options, fewer_speakers, libri_lists, libri_run
 from studies.measure import ROOT, Measured, fresh_folder, measure, show
+from twinvox.data.cuts import PIECES, TILES
 from twinvox.errors import InputError, run_command
 from twinvox.evaluation.metrics import Roc
 from twinvox.features.mfcc import FRAMES_PER_SECOND
@@ -21,9 +22,8 @@ from twinvox.io.tables import write_tables
 from twinvox.io.text import read_lines
 from twinvox.io.trials import load_trials
 from twinvox.io.tsv import read_tsv
+from twinvox.recipe.cut_tables import read_cuts
 from twinvox.recipe.data_folder import GROUPS, read_stretches
-from twinvox.recipe.layout import PIECES, TILES
-from twinvox.recipe.shards import read_cuts
 from twinvox.recipe.tool import tool_parser
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json, write_lines
@@ -52,7 +52,7 @@ def write_kaldi_lists(exp: Experiment, folder: Path, jobs: int) -> None:
     for group in GROUPS:
         whole = {stretch.id: stretch.parts[0] for stretch in read_stretches(exp, group)}
         recordings |= {u.recording: str(Path(u.folder, u.entry)) for u in whole.values()}
-        for cut in read_cuts(exp, group):
+        for cut in read_cuts(exp, f"mfcc/{group}"):
             if name := KALDI_SETS.get(cut.set):
                 u = whole[cut.side]
                 start, end = (u.start + frame / FRAMES_PER_SECOND for frame in (cut.first, cut.stop + 2))

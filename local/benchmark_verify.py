@@ -14,11 +14,12 @@ import numpy as np
 
 import twinvox
 from studies.measure import add_out_option, fresh_folder, run_quietly, show
+from twinvox.data.embeddings import Embedding
 from twinvox.errors import run_command
 from twinvox.io.audio import Recording, write_wav
 from twinvox.progress import progress_bar
 from twinvox.recipe.tool import tool_parser
-from twinvox.serving.model import Embedding, Model
+from twinvox.serving.model import Model
 from twinvox.serving.store import open_store
 
 RATE, REPEATS = 16000, 7
@@ -30,13 +31,14 @@ def median_seconds(work: Callable[[], object]) -> str:
     return f"{statistics.median(timeit.repeat(work, number=1, repeat=1 + REPEATS)[1:]):.3f}"
 
 
-def add_strangers(model: Model, store: Path, count: int) -> None:
+def add_strangers(model: Model, store: Path, count: int, like: Embedding) -> None:
     """Random embeddings of the real size."""
-    rng, cohort = np.random.default_rng(0), model.backend["cohort"]
+    assert like.supervector is not None
+    rng, spread = np.random.default_rng(0), (like.vector - model.centre).std()
     with open_store(store, model, write=True) as speakers, progress_bar("enrolling", count) as bar:
         for number in range(count):
-            vector = rng.normal(cohort.mean(axis=0), cohort.std(axis=0)).astype(np.float32)
-            levels = rng.integers(-20, 21, model.backend["nuisance"].shape[1], np.int8)
+            vector = rng.normal(model.centre, spread).astype(np.float32)
+            levels = rng.integers(-20, 21, like.supervector.shape, np.int8)
             speakers.enroll(f"stranger {number}", [Embedding(vector, 30, levels)], model)
             bar.update()
 
@@ -61,7 +63,7 @@ def main() -> None:
         ["verify, cold", median_seconds(lambda: command("verify", "caller", test, *LENIENT))],
         ["verify, API", median_seconds(lambda: model.verify(enrolled, model.embed(test)))],
     ]
-    add_strangers(model, store, options.speakers - 1)
+    add_strangers(model, store, options.speakers - 1, enrolled)
     rows.append(
         [f"identify among {options.speakers:,}, cold", median_seconds(lambda: command("identify", test, *LENIENT))]
     )

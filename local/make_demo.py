@@ -12,6 +12,7 @@ from twinvox.io.audio import write_wav
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job, Task, balance
 
+VERSION = 1
 RATE, SECONDS = 16000, 40
 GLOBAL, LOCAL, EVALUATION = range(40), range(100, 140), range(200, 216)  # voices
 
@@ -41,4 +42,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(0, "synthesising voices (--corpus libri uses real speech)", main, job)
+    run_step(0, "synthesising voices (--corpus libri uses real speech)", VERSION, main, job)

@@ -20,6 +20,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.digests import DigestCache, digest_of
 from twinvox.workflow.jobs import Job, Task, balance
 
+VERSION = 1
 RATE, LEAST_ENROLMENT_SECONDS = 16000, 60
 TRAINING_PARTS, EVALUATION_PART, OCEAN = ("train-clean-5", "dev-clean", "dev-other"), "test-clean", "speechocean762"
 DOWNLOADS = {  # OpenSLR's number and md5; speechocean762 has none, so the files that it lists are checked
@@ -137,4 +138,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(0, "decoding the corpus", main, job)
+    run_step(0, "decoding the corpus", VERSION, main, job)

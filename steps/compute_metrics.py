@@ -12,12 +12,13 @@ import numpy as np
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.summary import Row, cost_columns, curves, eer_percent
 from twinvox.io.tsv import aligned, read_tsv, write_tsv
-from twinvox.recipe.backends import Backends
-from twinvox.recipe.conditions import CAVEATS, Condition, evaluation_conditions, held_out_conditions, score_store
-from twinvox.recipe.layout import STATE
+from twinvox.recipe.conditions import CAVEATS, Condition, conditions_of
+from twinvox.recipe.layout import score_store
 from twinvox.recipe.step import Step, run_step
-from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.experiment import STATE, Experiment
 from twinvox.workflow.files import read_json, write_json
+
+VERSION = 1
 
 
 def measure(exp: Experiment, condition: Condition, systems: list[str], tables: dict[str, list[Row]]) -> None:
@@ -31,9 +32,14 @@ def measure(exp: Experiment, condition: Condition, systems: list[str], tables: d
         scores, heading = np.load(store), Row(system=system, condition=condition.name)
         roc = Roc(scores, target)
         eers[system] = eer_percent(scores, target, (left, right), roc)
-        counts = read_json(store.with_name(f"{condition.name}.json")) | {"trials": condition.kind}
+        facts = read_json(store.with_suffix(".json"))
+        counts = {
+            "no_evidence": facts["no_evidence"],
+            "trials": condition.kind,
+            "calibrated": str(facts["calibrated"]).lower(),
+        }
         tables["results"].append(heading | eers[system].columns("eer") | cost_columns(roc) | counts)
-        tables["curves"].append(heading | curves(roc))
+        tables["curves"].append(heading | curves(roc) | {"calibrated": facts["calibrated"]})
         for sex, lines in sorted(sexes.items()):
             if 0 < target[lines].mean() < 1:
                 roc = Roc(scores[lines], target[lines])
@@ -59,19 +65,12 @@ def show(rows: list[dict[str, str]]) -> None:
 
 
 def main(step: Step) -> None:
-    backends, exp = Backends(step), step.exp
-    systems = backends.usable()
-    labels = ["data/enroll/audio.jsonl", "data/test/audio.jsonl"] if backends.has_trials else []
+    exp, systems = step.exp, step.plan.backends.usable()
+    labels = ["data/enroll/audio.jsonl", "data/test/audio.jsonl"] if step.settings.has_trials else []
     settings = {"systems": systems, "durations": step.settings.test_durations}
     if step.needs(output := step.output("results", [*(f"scores/{name}" for name in systems), *labels], settings, ".")):
-        if backends.has_trials:
-            conditions = evaluation_conditions(exp, step.settings.test_durations)
-        else:
-            conditions = [
-                found[0] for found in held_out_conditions(exp, *backends.data(backends.extractor("best"))[1:])
-            ]
         tables = defaultdict[str, list[Row]](list)
-        for condition in conditions:
+        for condition in conditions_of(exp, step.settings):
             if condition.trials.target is not None:
                 measure(exp, condition, systems, tables)
         (output.work / STATE).mkdir(exist_ok=True)
@@ -87,4 +86,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(10, "metrics", main)
+    run_step(10, "metrics", VERSION, main)

@@ -4,62 +4,36 @@
 Stage 1: decode each recording once, place its cuts, and write their MFCC and denoised energies.
 """
 
+import functools
 from collections.abc import Iterable
-from dataclasses import replace
-from itertools import groupby, islice
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.data import cutting
-from twinvox.data.cuts import TILE_SECONDS
-from twinvox.data.speech import NarrowbandError, SignalReader, given_speech, ready_cepstra
+from twinvox.data.cuts import Cut
+from twinvox.data.cutting import plan_cuts
+from twinvox.data.sound import READERS
 from twinvox.data.survey import check_corrupt_share
-from twinvox.errors import InputError
-from twinvox.features.frontend import AudioSignal, FrontEnd, ReadySignal, Signal
-from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.io.audio import SetupError
-from twinvox.io.datadir import to_tables
-from twinvox.io.tables import write_tables
-from twinvox.recipe.data_folder import Stretch, groups_of, read_stretches, read_utterances
-from twinvox.recipe.shards import Cut, ShardWriter, read_cuts, run_sharded
+from twinvox.features.frontend import FrontEnd, Signal
+from twinvox.io.shards import ShardWriter
+from twinvox.recipe.cut_directories import list_cuts
+from twinvox.recipe.cut_tables import cutter_settings, make_cutter, stretch_task, stretches_of, write_cut
+from twinvox.recipe.data_folder import read_stretches
+from twinvox.recipe.extraction import TrainedIvectors
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.upstream import front_end_settings
 from twinvox.workflow.files import read_json, write_json
-from twinvox.workflow.jobs import Job, Task, balance
+from twinvox.workflow.jobs import Job, Task
 
-AUDIO_PER_CUT = 3  # once a side has this many times the audio that its cuts need, the rest is not decoded
-
-
-def open_stretch(
-    stretch: Stretch, front_end: FrontEnd, reader: SignalReader | None, problems: dict[str, list[tuple[str, str]]]
-) -> tuple[Signal, Array | None]:
-    """Its signal, and its given VAD decisions if it has any. With no reader, the features are ready ones."""
-    parts, decisions, frames = list[Any](), [], 0
-    for utterance in stretch.parts:
-        try:
-            part: Any = reader.part(utterance) if reader else ready_cepstra(utterance, front_end.mfcc.num_ceps)
-        except InputError as error:
-            if not (stretch.plan and reader) or isinstance(error, SetupError):  # only training can spare an utterance
-                raise InputError(f"in '{utterance.id}': {error}") from None
-            problems["narrow" if isinstance(error, NarrowbandError) else "corrupt"].append((utterance.id, str(error)))
-            continue
-        count = front_end.mfcc.count_frames(part[1]) if reader else len(part)
-        parts.append(part)
-        decisions += [given_speech(utterance, count)] if utterance.vad else []
-        frames += count
-        if frames > AUDIO_PER_CUT * stretch.plan.get("max_cuts", np.inf) * TILE_SECONDS * FRAMES_PER_SECOND:
-            break
-    signal = AudioSignal(front_end.mfcc, parts) if reader else ReadySignal(np.vstack(parts))
-    return signal, np.concatenate(decisions) if decisions else None
+VERSION = 1
 
 
-def write_cuts(writer: ShardWriter, cuts: Iterable[Cut], signal: Signal, given: Array | None) -> None:
+def write_features(writer: ShardWriter, cuts: Iterable[Cut], signal: Signal, given: Array | None) -> None:
     """A cut that lies inside the one before shares its MFCC, as a range. Noise is estimated within each cut."""
     carrier, place = None, ""
     for cut in sorted(cuts, key=lambda cut: (cut.first, -cut.stop)):
-        writer.cut(cut)
+        write_cut(writer, cut)
         if cut.parts or cut.stop == cut.first:
             continue
         cepstra, cues = signal.analyse(cut.first, cut.stop)
@@ -70,76 +44,42 @@ def write_cuts(writer: ShardWriter, cuts: Iterable[Cut], signal: Signal, given: 
             carrier, place = cut, writer.array(cut.key, "feats", cepstra)
 
 
-def job(job: Job) -> dict[str, list[tuple[str, str]]]:
-    group, settings = job.shard["group"], job.shard["settings"]
+def job(job: Job) -> dict[str, Any]:
     front_end = FrontEnd.from_settings(job.shard["front_end"])
-    reader = SignalReader(front_end.mfcc.sample_rate) if job.shard["audio"] else None
-    problems: dict[str, list[tuple[str, str]]] = {"corrupt": [], "narrow": []}
+    reader = READERS[job.shard["input"]](front_end.mfcc)
+    cutter = make_cutter(job.shard["group"], job.shard["cutter"])
     with ShardWriter(job.work, job.number) as writer:
-        for stretch in job.counted(islice(read_stretches(job.exp, group), *job.shard["lines"])):
-            signal, given = open_stretch(stretch, front_end, reader, problems)
-            clock = np.ones(signal.frames, bool)
-            if settings["cut_by"] == "speech" and signal.frames:
-                clock = front_end.speech(*signal.analyse(0, signal.frames)) if given is None else given
-            if group == "train":
-                cuts = cutting.training_cuts(stretch.id, clock, stretch.plan, settings)
-            else:
-                cuts = cutting.evaluation_cuts(group, stretch.id, clock, settings["durations"])
-            write_cuts(writer, cuts, signal, given)
-    return problems
+        for stretch in stretches_of(job):
+            sound = reader.open(stretch)
+            signal = sound.signal(front_end.mfcc)
+            find_speech = functools.partial(front_end.speech_of, signal, sound.given_speech)
+            write_features(writer, plan_cuts(cutter, stretch, sound.frames, find_speech), signal, sound.given_speech)
+    return asdict(reader.left_out)
 
 
-def cut_settings(step: Step, group: str) -> dict[str, Any]:
-    s = step.settings
-    if group == "train":
-        shorts = sorted({s.short_duration, *s.extra_durations})
-        return s.pick("cut_by", "long_duration", "short_cuts") | {"short_durations": shorts}
-    durations = sorted(s.test_durations) if group == "test" else [s.enroll_duration]
-    return {"cut_by": s.cut_by if durations != [float("inf")] else "clock", "durations": durations}
-
-
-def list_cuts(step: Step, group: str) -> None:
-    """data/test_3s and its like, for other tools."""
-    output = step.output(f"data/{group}-cuts", [f"mfcc/{group}", f"data/{group}/audio.jsonl"], place="data")
-    if step.needs(output):
-        whole = {utterance.id: utterance for utterance in read_utterances(step.exp, group)}
-        for name, cuts in groupby((c for c in read_cuts(step.exp, group) if c.set != group), key=lambda cut: cut.set):
-            spans = [(whole[cut.id], cut.first / FRAMES_PER_SECOND, (cut.stop + 2) / FRAMES_PER_SECOND) for cut in cuts]
-            shortened = (replace(u, start=u.start + start, end=u.start + end, seconds=None) for u, start, end in spans)
-            write_tables(output.work / name, to_tables(shortened))
-        output.commit()
+def check_training_losses(task: Task, results: list[Any]) -> None:
+    if task.output.name != "mfcc/train":
+        return
+    exp = task.output.exp
+    corrupt, narrow = ([item for result in results for item in result[kind]] for kind in ("corrupt", "narrow"))
+    earlier = read_json(exp / "data/summary.json")["corrupt"]
+    total = sum(len(stretch.parts) for stretch in read_stretches(exp, "train")) + len(earlier)
+    check_corrupt_share([reason for _, reason in earlier + corrupt], total)
+    write_json(task.output.work / "left_out.json", corrupt + narrow)
 
 
 def main(step: Step) -> None:
-    front_end, tasks = front_end_settings(step), []
-    for group in groups_of(step.exp):
-        settings = cut_settings(step, group)
-        placing = front_end["vad"] if settings["cut_by"] == "speech" else None
-        inputs = [f"data/{group}/audio.key", "data/mfcc.json"]
-        if step.needs(output := step.output(f"mfcc/{group}", inputs, settings | {"vad": placing}, place="mfcc")):
-            units = [
-                [s.seconds for s in unit] for _, unit in groupby(read_stretches(step.exp, group), lambda s: s.unit)
-            ]
-            bounds = np.cumsum(
-                [0, *(sum(map(len, run)) for run in balance(units, list(map(sum, units)), step.settings.nj))]
-            )
-            common = {"group": group, "settings": settings, "front_end": front_end, "audio": not step.settings.feats}
-            lines = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
-            tasks.append(Task(output, [(stop - first, common | {"lines": [first, stop]}) for first, stop in lines]))
-
-    def check(task: Task, results: list[Any]) -> None:
-        if task.output.name == "mfcc/train":
-            corrupt, narrow = ([item for result in results for item in result[kind]] for kind in ("corrupt", "narrow"))
-            earlier = read_json(step.exp / "data/summary.json")["corrupt"]
-            total = sum(len(stretch.parts) for stretch in read_stretches(step.exp, "train")) + len(earlier)
-            check_corrupt_share([reason for _, reason in earlier + corrupt], total)
-            write_json(task.output.work / "left_out.json", corrupt + narrow)
-
-    run_sharded(step, tasks, check)
-    for group in groups_of(step.exp):
-        if group != "train" and not step.settings.feats:
-            list_cuts(step, group)
+    settings, front_end, tasks = step.settings, step.plan.part(TrainedIvectors).front_end.settings, []
+    for group in settings.groups:
+        cutter = cutter_settings(settings, group)
+        made_with = {"cutter": cutter, "vad": front_end["vad"] if cutter["cut_by"] == "speech" else None}
+        output = step.output(f"mfcc/{group}", [f"data/{group}/audio.key", "data/mfcc.json"], made_with, place="mfcc")
+        if step.needs(output):
+            shared = {"cutter": cutter, "front_end": front_end, "input": settings.input_kind}
+            tasks.append(stretch_task(output, group, settings.nj, **shared))
+    step.run_sharded(tasks, check_training_losses)
+    list_cuts(step, "mfcc")
 
 
 if __name__ == "__main__":
-    run_step(1, "MFCC and denoised energies", main, job)
+    run_step(1, "MFCC and denoised energies", VERSION, main, job)

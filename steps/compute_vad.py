@@ -8,16 +8,16 @@ from collections import defaultdict
 
 import numpy as np
 
-from twinvox.data.cuts import spread
+from twinvox.data.cuts import TILES, Cut, spread
 from twinvox.features.frontend import FrontEnd
 from twinvox.features.repeats import common_fingerprints, fingerprints, repeated_frames
-from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.layout import TILES
-from twinvox.recipe.shards import Cut, ShardWriter, Table, cut_task, read_cuts, run_sharded
+from twinvox.io.shards import ShardWriter, Table
+from twinvox.recipe.cut_tables import cut_task, read_cuts
+from twinvox.recipe.extraction import TrainedIvectors
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.upstream import front_end_settings
 from twinvox.workflow.jobs import Job
 
+VERSION = 1
 SAMPLED_SIDES, SAMPLED_TILES = 200, 12
 
 
@@ -44,14 +44,14 @@ def job(job: Job) -> None:
 
 
 def main(step: Step) -> None:
-    front_end, tasks = front_end_settings(step), []
-    for group in groups_of(step.exp):
+    front_end, tasks = step.plan.part(TrainedIvectors).front_end.settings, []
+    for group in step.settings.groups:
         if step.needs(output := step.output(f"vad/{group}", [f"mfcc/{group}"], front_end["vad"], place="vad")):
-            cuts = [cut for cut in read_cuts(step.exp, group) if cut.stop > cut.first and not cut.parts]
+            cuts = [cut for cut in read_cuts(step.exp, f"mfcc/{group}") if cut.stop > cut.first and not cut.parts]
             common = shared_audio(step, cuts) if group == "train" else []
             tasks.append(cut_task(output, cuts, step.settings.nj, front_end=front_end, common=common))
-    run_sharded(step, tasks)
+    step.run_sharded(tasks)
 
 
 if __name__ == "__main__":
-    run_step(2, "VQ-VAD", main, job)
+    run_step(2, "VQ-VAD", VERSION, main, job)

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from twinvox.errors import run_command
 from twinvox.recipe.configuration import option_help, resolve
+from twinvox.recipe.layout import RESERVED
+from twinvox.recipe.plan import plan_of
 from twinvox.workflow.experiment import Experiment
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,6 +19,7 @@ USAGE = """usage: ./run.sh                                       a demo on synth
        ./run.sh --corpus libri [--corpus-dir DIR]     real speech
        ./run.sh --train DIR --enroll DIR --test DIR --trials FILE [--local-train DIR]
        ./run.sh --local-train DIR                     calls with no speaker labels
+       ./run.sh --vectors NAME --enroll DIR --test DIR --trials FILE [--train DIR]
        ./run.sh --model DIR --enroll DIR --test DIR --trials FILE
        ./run.sh --stage N [--stop-stage M] --exp DIR
 
@@ -28,9 +31,11 @@ def main() -> None:
         print(USAGE, option_help(ROOT), sep="\n")
         return
     settings, _ = resolve(sys.argv[1:], ROOT)
-    Experiment(settings.exp).create()
-    for name, value in settings.pick("exp", "stop_stage", "corpus", "model", "vectors").items():
-        print(f"{name}={shlex.quote('' if value is None else str(value))}")
+    exp = Experiment(settings.exp)
+    exp.create(RESERVED)
+    values = {"exp": exp.folder, "stop_stage": settings.stop_stage, "planned": " ".join(plan_of(settings, exp).steps)}
+    for name, value in values.items():
+        print(f"{name}={shlex.quote(str(value))}")
 
 
 if __name__ == "__main__":

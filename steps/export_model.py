@@ -1,44 +1,38 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Stage 10: gather all that verification needs into model/.
+Stage 10: gather one system, its extractor and its error rates into model/.
 """
 
-from typing import Any
-
+from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.io import ark
-from twinvox.recipe.backends import Backends
+from twinvox.recipe.backends import TrainedBackends
+from twinvox.recipe.conditions import load_held_out
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.upstream import front_end_settings
+from twinvox.recipe.training_data import TrainingData
 from twinvox.serving import model_folder
-from twinvox.workflow.digests import digest_of
+from twinvox.serving.model import Model
+
+VERSION = 1
 
 
 def main(step: Step) -> None:
-    backends, exp, settings = Backends(step), step.exp, step.settings
-    if "best" not in backends.usable():
-        earlier = "; the model/ that is there is from an earlier run" if exp.record("model") else ""
-        step.say(f"no model was written, as a model holds the system best{earlier}")
+    backends, exp = step.plan.part(TrainedBackends), step.exp
+    if not (name := backends.to_export()):
+        earlier = "; an earlier run's has been removed" if exp.record("model") else ""
+        exp.remove("model")  # it would pass for this run's
+        step.say(f"there is no model, as no system could be calibrated{earlier}")
         return
-    if not step.needs(output := step.output("model", ["backend/best"], place="model")):
-        return
-    backend = {
-        name: value for name, value in backends.fitted("best").parameters.items() if not name.startswith("report.")
-    }
-    parts, description = {}, dict[str, Any](input=settings.input_kind, dimensions=len(backend["mean"]))
-    if not settings.vectors:
-        description |= {"frontend": front_end_settings(step), "min_post": settings.min_post}
-        parts["ubm"] = ark.read_arrays(exp / "ubm/final.ark")
-        parts["extractor"] = ark.read_arrays(exp / "extractor/best/final.ark") | ark.read_arrays(
-            exp / "extractor/best/precisions.ark"
-        )
-    # Ready embeddings come from an extractor that we never see, so their mean stands for it.
-    identity = [description, model_folder.fingerprint(parts or {"backend": {"mean": backend["mean"]}})]
-    model_folder.write_model(
-        output.work, description | {"embedding_id": digest_of(identity)}, parts | {"backend": backend}
-    )
-    output.commit()
+    if step.needs(output := step.output("model", [f"backend/{name}", "development"], {"system": name})):
+        scorer, trials = backends.scorer(name), load_held_out(exp)
+        assert isinstance(scorer, Calibrated)
+        rates = trials.rates(backends.held_out_scores(name, scorer, trials))
+        centre = ark.read_arrays(exp / "development/trials.ark")["centre"]
+        extractor = TrainingData(step.plan).extraction.extractor(centre)
+        model_folder.save(Model(output.work, name, extractor, extractor.identity, centre, scorer, rates))
+        output.commit()
+    step.say(f"{output.folder} holds {name}")
 
 
 if __name__ == "__main__":
-    run_step(10, "the model", main)
+    run_step(10, "the model", VERSION, main)

@@ -1,102 +1,89 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Stage 6: i-vectors by each extractor in use, and for `best` the supervectors too.
+Stage 6: i-vectors and supervectors. With cross-fitting, a training cut's extractor has not seen its fold.
 """
 
 import functools
-from itertools import groupby, tee
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
 
+from twinvox.data.cuts import Cut
+from twinvox.extractors.ivector import IvectorExtractor
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.io import ark
-from twinvox.ivector.supervector import supervector
-from twinvox.ivector.total_variability import Extractor
-from twinvox.ivector.ubm import Ubm
-from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.layout import TILES
-from twinvox.recipe.shards import Cut, ShardWriter, read_cuts, read_text_table, run_sharded
-from twinvox.recipe.statistics import extractors_used, load_extractor, stream_stats
+from twinvox.io.shards import ShardWriter, read_text_table
+from twinvox.recipe.cut_tables import AlignedFrames
+from twinvox.recipe.data_folder import read_sides
+from twinvox.recipe.embedding_tables import write_embedding
+from twinvox.recipe.extraction import TrainedIvectors, load_ivector_extractor
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.upstream import trained, ubm_path
-from twinvox.recipe.vectors import read_sides, training_cuts
-from twinvox.workflow.experiment import Output
 from twinvox.workflow.jobs import Job, Task, balance
+from twinvox.workflow.output import Output
 
-SOLVE_COST = 2.0  # of one vector, against reading one part
+VERSION = 1
+SOLVE_SECONDS = 16  # solving for one vector costs as much as reading this much speech
 
-_loaded: dict[tuple[str, ...], Extractor] = {}  # one at most: consecutive tasks often use the same
+_loaded: dict[str, IvectorExtractor] = {}  # one at most: consecutive tasks often use the same
 
 
-def extractor_at(paths: tuple[str, ...], ubm: Ubm) -> Extractor:
-    if paths not in _loaded:
+@dataclass(frozen=True)
+class Order:
+    cut: Cut
+    archive: str  # of the extractor
+    with_supervector: bool
+
+
+def extractor_in(job: Job, archive: str) -> IvectorExtractor:
+    if archive not in _loaded:
         _loaded.clear()
-        _loaded[paths] = load_extractor(paths, ubm)
-    return _loaded[paths]
+        _loaded[archive] = load_ivector_extractor(job.exp, job.shard["extractor"], archive)
+    return _loaded[archive]
 
 
 def job(job: Job) -> None:
-    ubm = Ubm(**ark.read_arrays(Path(job.shard["ubm"])))
+    aligned = AlignedFrames(job.exp)
     with ShardWriter(job.work, job.number) as writer:
-        for paths, run in groupby(job.counted(job.shard["items"]), key=lambda item: tuple(item["extractor"])):
-            items, waiting = tee(run)
-            for stats in stream_stats(job.exp, ubm, (item["parts"] for item in items)):
-                for row, ivector in enumerate(extractor_at(paths, ubm).extract(stats)):
-                    item = next(waiting)
-                    writer.array(item["key"], "ivector", ivector)
-                    writer.line(item["key"], "utt2dur", item["seconds"])
-                    if item["supervector"]:
-                        writer.array(item["key"], "supervector", supervector(stats, row))
+        for archive, items in groupby(job.counted(job.shard["items"]), key=lambda item: item["archive"]):
+            cuts = (((tuple(item["key"]), item["supervector"]), aligned.of(item["parts"])) for item in items)
+            for (key, with_supervector), embedding in extractor_in(job, archive).embed_aligned(cuts):
+                write_embedding(writer, key, embedding, with_supervector)
 
 
-def plan(step: Step, output: Output, extractor: str, group: str) -> Task:
-    folder = step.exp / f"extractor/{extractor}"
-    final = (
-        [step.settings.model / "extractor.ark"]
-        if step.settings.model
-        else [folder / "final.ark", *folder.glob("precisions.ark")]
-    )
-    frames = functools.cache(lambda name: read_text_table(step.exp / f"feats/{name}/utt2num_frames"))
-    items: list[dict[str, Any]] = []
+def orders(extraction: TrainedIvectors, group: str) -> Iterator[Order]:
+    """Of the training cuts, only those of development trials and cohorts need their supervectors."""
+    exp, final = extraction.exp, f"{extraction.total_variability}/final.ark"
+    if group != "train":
+        yield from (Order(cut, final, True) for cut in extraction.cuts(group))
+        return
+    sides, archives = read_sides(exp), exp.record(extraction.total_variability)["files"]
+    for use in extraction.uses(extraction.settings.short_duration):
+        unseen = f"{extraction.total_variability}/fold{sides[use.cut.side].fold}.ark"
+        yield Order(use.cut, unseen if unseen in archives else final, use.development or use.reference)
 
-    def add(cut: Cut, paths: list[Path], with_supervector: bool) -> None:
-        parts = [(TILES, part) for part in cut.parts] or [cut.key]
-        if parts := [(name, key) for name, key in parts if key in frames(name)]:
-            seconds = sum(int(frames(name)[key]) for name, key in parts) / FRAMES_PER_SECOND
-            items.append(
-                {
-                    "key": cut.key,
-                    "parts": parts,
-                    "seconds": seconds,
-                    "extractor": paths,
-                    "supervector": with_supervector,
-                }
-            )
 
-    if group == "train":
-        sides, folds = read_sides(step.exp), set(folder.glob("fold*.ark"))
-        for chosen in training_cuts(step.exp, extractor):
-            unseen = folder / f"fold{sides[chosen.cut.side]['fold']}.ark"
-            add(chosen.cut, [unseen, *final[1:]] if unseen in folds else final, chosen.development or chosen.reference)
-    else:
-        for cut in read_cuts(step.exp, group):
-            add(cut, final, extractor == "best")
-    items.sort(key=lambda item: item["extractor"])
-    runs = balance(items, [SOLVE_COST + item["seconds"] / 8 for item in items], step.settings.nj)
-    return Task(output, [(len(run), {"items": run, "ubm": ubm_path(step)}) for run in runs])
+def task_of(extraction: TrainedIvectors, group: str, output: Output, supervectors: bool) -> Task:
+    frames = functools.cache(lambda name: read_text_table(extraction.exp / f"feats/{name}/utt2num_frames"))
+    items, costs = [], []
+    for order in sorted(orders(extraction, group), key=lambda order: order.archive):
+        if parts := [(name, key) for name, key in order.cut.analysed if key in frames(name)]:
+            wanted = supervectors and order.with_supervector
+            items.append({"key": order.cut.key, "parts": parts, "archive": order.archive, "supervector": wanted})
+            costs.append(SOLVE_SECONDS + sum(int(frames(name)[key]) for name, key in parts) / FRAMES_PER_SECOND)
+    runs = balance(items, costs, extraction.settings.nj)
+    return Task(output, [(len(run), {"items": run, "extractor": extraction.extractor_settings}) for run in runs])
 
 
 def main(step: Step) -> None:
-    tasks, groups = [], groups_of(step.exp)
-    for extractor in extractors_used(step.settings, "test" in groups):
-        inputs, made_with = trained(step, f"extractor/{extractor}")
-        for group in groups:
-            name, place = f"ivectors/{extractor}/{group}", f"ivectors/{extractor}"
-            if step.needs(output := step.output(name, [f"ali/{group}", *inputs], made_with, place)):
-                tasks.append(plan(step, output, extractor, group))
-    run_sharded(step, tasks)
+    extraction, tasks = step.plan.part(TrainedIvectors), []
+    supervectors = "supervector" not in step.settings.without
+    for group in step.settings.groups:
+        inputs = [f"ali/{group}", extraction.total_variability, *["data/train/folds.key"] * (group == "train")]
+        output = step.output(f"{extraction.folder}/{group}", inputs, {"supervectors": supervectors}, extraction.folder)
+        if step.needs(output):
+            tasks.append(task_of(extraction, group, output, supervectors))
+    step.run_sharded(tasks)
 
 
 if __name__ == "__main__":
-    run_step(6, "i-vectors", main, job)
+    run_step(6, "i-vectors", VERSION, main, job)

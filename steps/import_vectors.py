@@ -4,34 +4,42 @@
 Stage 0 with --vectors: check the ready embeddings and copy them to where stage 6 would have put i-vectors.
 """
 
+import numpy as np
+
+from twinvox.data.embeddings import Embedding
+from twinvox.io.shards import ShardWriter, merge
 from twinvox.io.vectors import read_vectors
-from twinvox.recipe.data_folder import groups_of, read_utterances
-from twinvox.recipe.shards import ShardWriter, merge
+from twinvox.recipe.data_folder import read_stretches, read_utterances
+from twinvox.recipe.embedding_tables import write_embedding
+from twinvox.recipe.extraction import ReadyVectors
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.vectors import GIVEN
-from twinvox.serving import model_folder
-from twinvox.workflow.digests import digest_of
+from twinvox.workflow.output import Output
+
+VERSION = 1
+
+
+def copy_vectors(step: Step, group: str, dimensions: int, output: Output) -> None:
+    utterances = read_utterances(step.exp, group)
+    vectors = read_vectors(utterances, step.settings.content, dimensions)
+    with ShardWriter(output.work, 1) as writer:
+        for utterance, vector in zip(utterances, vectors, strict=True):
+            write_embedding(writer, (group, utterance.id), Embedding(vector, utterance.seconds or np.nan))
+    merge(output, 1)
 
 
 def main(step: Step) -> None:
-    table, model, outputs = step.settings.content, step.settings.model, []
-    dimensions = model_folder.read_description(model)["dimensions"] if model else None
-    for group in groups_of(step.exp):
-        utterances = read_utterances(step.exp, group)
-        dimensions = dimensions or read_vectors(utterances[:1], table).shape[1]
-        settings = {"dimensions": dimensions, "durations": digest_of({u.id: u.seconds for u in utterances})}
-        output = step.output(f"ivectors/{GIVEN}/{group}", [f"data/{group}/audio.key"], settings, f"ivectors/{GIVEN}")
+    extraction, groups, outputs = step.plan.part(ReadyVectors), step.settings.groups, []
+    first = next(read_stretches(step.exp, groups[0])).parts[:1]
+    dimensions = extraction.dimensions or read_vectors(first, step.settings.content).shape[1]
+    for group in groups:
+        inputs = [name for name in (f"data/{group}/audio.key", f"data/{group}/utt2dur") if (step.exp / name).exists()]
+        output = step.output(f"{extraction.folder}/{group}", inputs, {"dimensions": dimensions}, extraction.folder)
         if step.needs(output):
-            with ShardWriter(output.work, 1) as writer:
-                for utterance, vector in zip(utterances, read_vectors(utterances, table, dimensions), strict=True):
-                    writer.array((group, utterance.id), "ivector", vector)
-                    if utterance.seconds:
-                        writer.line((group, utterance.id), "utt2dur", utterance.seconds)
+            copy_vectors(step, group, dimensions, output)
             outputs.append(output)
-    for output in outputs:
-        merge(output, 1)
+    for output in outputs:  # only once all are sound
         output.commit()
 
 
 if __name__ == "__main__":
-    run_step(0, "reading the embeddings", main)
+    run_step(0, "reading the embeddings", VERSION, main)

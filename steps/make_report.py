@@ -7,19 +7,21 @@ Stage 10: report.html, with its figures as PDF in figures/ and its tables in tab
 from collections import Counter
 from pathlib import Path
 
+from twinvox.data.cuts import condition_name
 from twinvox.evaluation import plots
-from twinvox.evaluation.report import TEMPLATE, Section, write_report
+from twinvox.evaluation.report import Section, write_report
 from twinvox.evaluation.summary import Row
 from twinvox.io.tsv import read_tsv, write_tsv
-from twinvox.recipe.backends import Backends
 from twinvox.recipe.conditions import CAVEATS
 from twinvox.recipe.omissions import data_warnings, omissions
-from twinvox.recipe.settings import OPTIONS, condition_name, flag
+from twinvox.recipe.settings import flag
 from twinvox.recipe.step import Step, run_step
+from twinvox.systems import SYSTEMS
 from twinvox.workflow.files import read_json
 
+VERSION = 1
 Table = list[dict[str, str]]
-NOT_SETTINGS = ("exp", "stage", "stop_stage", "nj", "cmd", "config", "corpus_url")
+PREFERRED = [name for name, system in SYSTEMS.items() if system.preferred]  # these win a tie
 COSTS = {
     "min_dcf": "minDCF",
     "min_dcf_sre08": "SRE08",
@@ -43,7 +45,7 @@ def answer(results: Table, differences: Table) -> tuple[str, list[str]]:
     """The system with the lowest mean EER; how good it is; and whether the runner-up is really behind."""
     systems = plots.distinct(results, "system")
     means = {name: sum(float(row["eer"]) for row in results if row["system"] == name) for name in systems}
-    leader, *others = sorted(systems, key=lambda name: (means[name], name != "best"))
+    leader, *others = sorted(systems, key=lambda name: (means[name], name not in PREFERRED))
     rates = [
         f"{with_interval(row).replace(' (', '% (')} on {row['condition']} tests"
         for row in results
@@ -100,7 +102,7 @@ def measured_sections(step: Step, results: Table, differences: Table, leader: st
         Section(
             "DET curves",
             ["Lower and further left is better. A curve meets the diagonal at its EER."],
-            plots.det_curves(curves),
+            plots.det_curves(curves, leader),
             name="det",
         ),
         Section(f"Scores of “{leader}”", [], plots.score_distributions(curves, leader), name="scores"),
@@ -110,11 +112,13 @@ def measured_sections(step: Step, results: Table, differences: Table, leader: st
             Section(
                 "EER against duration",
                 ["Upright lines are 95% intervals."],
-                plots.eer_by_duration(results),
+                plots.eer_by_duration(results, leader),
                 name="eer_by_duration",
             )
         )
-    explained = "minDCF and actual DCF take a prior of 0.01 and equal costs. Only best is calibrated."
+    explained = "minDCF and actual DCF take a prior of 0.01 and equal costs."
+    if raw := plots.distinct((row for row in results if row["calibrated"] == "false"), "system"):
+        explained += f" Actual DCF and Cllr mean little for scores that are not calibrated: {', '.join(raw)}."
     details = [
         Section("Costs and calibration", [explained], rows=costs, folded=True),
         Section("Paired differences", ["Both systems are measured on the same resamples."], rows=pairs, folded=True),
@@ -129,10 +133,8 @@ def shown_settings(step: Step) -> list[Row]:
             return " ".join(map(condition_name, value if isinstance(value, tuple) else (value,)))
         return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
-    values = step.settings.pick(*(name for name in OPTIONS if name not in NOT_SETTINGS))
-    if step.settings.model:  # its front end and back end are the model's own
-        values = step.settings.pick("model", "enroll", "test", "trials", "test_durations", "enroll_duration", "cut_by")
-    elif step.settings.input_kind == "audio":
+    values = step.settings.pick(*step.plan.backends.shown_options)
+    if "sample_rate" in values and step.settings.input_kind == "audio":
         values["sample_rate"] = read_json(step.exp / "data/summary.json")["rate"]
     return [
         {"option": flag(name), "value": text(name, value)} for name, value in values.items() if value not in (None, ())
@@ -140,7 +142,7 @@ def shown_settings(step: Step) -> list[Row]:
 
 
 def left_out_section(step: Step, results: Table, path: Path) -> Section:
-    rows = omissions(step.exp, Backends(step), not step.settings.model, bool(step.settings.vectors))
+    rows = list(omissions(step.plan))
     write_tsv(path, rows, ("what", "id", "reason"))
     counts = ", ".join(f"{what}: {count}" for what, count in Counter(row["what"] for row in rows).items())
     silent = {row["condition"]: row["no_evidence"] for row in results if row["no_evidence"] != "0"}
@@ -150,11 +152,11 @@ def left_out_section(step: Step, results: Table, path: Path) -> Section:
 
 def main(step: Step) -> None:
     exp = step.exp
-    output = step.output("results-report", ["results", "data"], {"shown": shown_settings(step)}, ".", [TEMPLATE])
+    output = step.output("results-report", ["results", "data"], {"shown": shown_settings(step)}, ".")
     if step.needs(output):
         results, differences = table(exp / "results.tsv"), table(exp / "tables/differences.tsv")
         lines, sections = ["The trials have no labels, so there are scores, in scores/, but no error rates."], []
-        warnings = data_warnings(step)
+        warnings = data_warnings(exp, step.settings)
         if results:
             leader, lines = answer(results, differences)
             sections = measured_sections(step, results, differences, leader)
@@ -168,4 +170,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(10, "the report", main)
+    run_step(10, "the report", VERSION, main)

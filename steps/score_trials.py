@@ -1,79 +1,103 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Stage 9: score the trials with every system. With no trial list, score held-out training speakers.
+Stage 9: score the trials with every system. With no trial list, the development trials serve.
 """
 
 import functools
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from twinvox.errors import InputError, UnsupportedError
-from twinvox.io.trials import trial_lines
-from twinvox.recipe.backends import Backends
-from twinvox.recipe.conditions import held_out_conditions, save_scores
+from twinvox.arrays import Array
+from twinvox.backend.scorer import Scorer
+from twinvox.backend.scorers.calibrated import Calibrated
+from twinvox.data.cuts import condition_name
+from twinvox.errors import InputError
+from twinvox.io.trials import Trials, trial_lines, write_scores
+from twinvox.recipe.backends import TrainedBackends
+from twinvox.recipe.conditions import held_out_conditions, load_held_out
 from twinvox.recipe.evaluator import Evaluator, scoring_inputs
-from twinvox.recipe.settings import condition_name
+from twinvox.recipe.layout import score_store
 from twinvox.recipe.step import Step, run_step
-from twinvox.serving import model_folder
-from twinvox.workflow.experiment import Output
-from twinvox.workflow.files import write_lines
+from twinvox.workflow.files import write_json, write_lines
+
+VERSION = 1
 
 
-def score_evaluation(step: Step, backends: Backends) -> None:
-    settings, evaluator = step.settings, functools.cache(lambda extractor: Evaluator(step, extractor))
-    for name in backends.usable():
-        inputs = scoring_inputs(backends.extractor(name)) + ([] if settings.model else [f"backend/{name}"])
-        model = {"model": model_folder.read_description(settings.model)["backend_id"]} if settings.model else {}
-        if step.needs(output := step.output(f"scores/{name}", inputs, model, ".", backends.code(name))):
-            fitted, own = backends.fitted(name), evaluator(backends.extractor(name))
-            for seconds in settings.test_durations:
-                scores, no_evidence = own.scores(fitted, seconds)
-                if not np.isfinite(scores).all():
-                    raise InputError(f"{name} gave scores that are not finite. Mend it, or drop it from --systems.")
-                save_scores(output, name, condition_name(seconds), own.trials, scores, no_evidence)
+@dataclass(frozen=True)
+class ScoreFile:
+    condition: str
+    trials: Trials
+    scores: Array
+    no_evidence: int = 0
+
+
+class ListedTrials:
+    def __init__(self, step: Step) -> None:
+        self._step, self.inputs = step, scoring_inputs(step.plan.extraction)
+
+    @functools.cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self._step.plan.extraction)
+
+    def score(self, name: str, scorer: Scorer) -> Iterator[ScoreFile]:
+        for own in self._evaluator.score(scorer, self._step.settings.test_durations):
+            yield ScoreFile(condition_name(own.seconds), self._evaluator.trials, own.scores, own.no_evidence)
+
+
+class DevelopmentTrials:
+    """Stage 8 has scored them, each by a scorer trained without its speakers."""
+
+    def __init__(self, step: Step) -> None:
+        self._backends, self.inputs = step.plan.part(TrainedBackends), ["development"]
+        self._held_out, self._conditions = load_held_out(step.exp), list(held_out_conditions(step.exp))
+        if step.needs(output := step.output("results-trials", self.inputs, place="data/held_out")):
+            for condition, _ in self._conditions:
+                write_lines(output.work / f"trials_{condition.name}", trial_lines(_spelt_out(condition.trials)))
             output.commit()
 
-
-def score_held_out(step: Step, backends: Backends, name: str, output: Output) -> None:
-    """Other systems are trained again without each fold, on `best`'s vectors: only those come from unseen speakers."""
-    embeddings, labels, cuts = backends.data(backends.extractor("best"))
-    system, options = backends.systems[name], step.settings.backend_options()
-    training = system.view(embeddings, replace(labels, kind=np.where(labels.kind == "tile", "short", labels.kind)))
-    without = functools.cache(lambda fold: system.fit(training.take(training.labels.fold != fold), options))
-    for condition, models, tests, scores in held_out_conditions(step.exp, labels, cuts):
-        trials, folds = condition.trials, labels.fold[models][condition.trials.model]
-        for fold in np.unique(folds) if name != "best" else ():
-            scores, lines = scores.copy(), folds == fold
-            matrix = without(fold).score(embeddings.take(models), embeddings.take(tests))
-            scores[lines] = matrix[trials.model[lines], trials.test[lines]]
-        save_scores(output, name, condition.name, trials, scores, 0)
-        if name == "best" and trials.target is not None:
-            (output.work / "data/held_out").mkdir(parents=True, exist_ok=True)
-            keys = zip(
-                np.array(trials.models)[trials.model], np.array(trials.tests)[trials.test], trials.target, strict=True
+    def score(self, name: str, scorer: Scorer) -> Iterator[ScoreFile]:
+        if self._backends.has_held_out_scores(name):
+            scores = self._backends.held_out_scores(name, scorer, self._held_out)
+            yield from (
+                ScoreFile(condition.name, condition.trials, scores[lines]) for condition, lines in self._conditions
             )
-            write_lines(output.work / f"data/held_out/trials_{condition.name}", trial_lines(keys))
+
+
+def _spelt_out(trials: Trials) -> Iterator[tuple[str, str, bool]]:
+    assert trials.target is not None
+    return zip(np.array(trials.models)[trials.model], np.array(trials.tests)[trials.test], trials.target, strict=True)
+
+
+def save(root: Path, system: str, file: ScoreFile, calibrated: bool) -> None:
+    if not np.isfinite(file.scores).all():
+        raise InputError(f"{system} gave scores that are not finite. Mend it, or drop it from --systems.")
+    scores, store = np.round(file.scores.astype(np.float32), 5), score_store(root, system, file.condition)
+    for folder in (store.parent, root / "scores" / system):
+        folder.mkdir(parents=True, exist_ok=True)
+    write_scores(root / "scores" / system / file.condition, file.trials, scores)
+    np.save(store, scores)
+    write_json(store.with_suffix(".json"), {"no_evidence": file.no_evidence, "calibrated": calibrated})
 
 
 def main(step: Step) -> None:
-    backends = Backends(step)
-    for name in set(step.exp.outputs("scores/")) - {f"scores/{name}" for name in backends.usable()}:
-        step.exp.remove(name)
-    if backends.has_trials:
-        score_evaluation(step, backends)
-        return
-    for name in backends.usable():
-        if step.needs(
-            output := step.output(f"scores/{name}", ["backend/best", f"backend/{name}"], {}, ".", backends.code(name))
-        ):
-            try:
-                score_held_out(step, backends, name, output)
-            except UnsupportedError as error:
-                step.say(f"{name} has no held-out figures: without one fold, {error}")
+    backends, names = step.plan.backends, step.plan.backends.usable()
+    step.exp.keep_only("scores/", [f"scores/{name}" for name in names])
+    trials = ListedTrials(step) if step.settings.has_trials else DevelopmentTrials(step)
+    for name in names:
+        inputs, made_with = backends.made_from(name)
+        output = step.output(
+            f"scores/{name}", [*trials.inputs, *inputs], {**made_with, "scores": step.settings.scores}, "."
+        )
+        if step.needs(output):
+            scorer = backends.scorer_as_asked(name)
+            for file in trials.score(name, scorer):
+                save(output.work, name, file, isinstance(scorer, Calibrated))
             output.commit()
 
 
 if __name__ == "__main__":
-    run_step(9, "scoring", main)
+    run_step(9, "scoring", VERSION, main)

@@ -1,35 +1,114 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Stage 8: train each system's scorer: PLDA, twin PLDA, local-label PLDA, and `best` with its calibration.
+Stage 8: lay out the development trials; then train each system's scorer, and calibrate it on them.
 """
 
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from twinvox.backend.options import Options
+from twinvox.backend.scorer import Scorer
+from twinvox.backend.transforms import Transform
 from twinvox.errors import InputError, UnsupportedError
 from twinvox.io import ark
-from twinvox.recipe.backends import Backends, left_out
+from twinvox.recipe.backends import Status, TrainedBackends, write_scorer
+from twinvox.recipe.data_folder import read_sides
 from twinvox.recipe.step import Step, run_step
-from twinvox.systems import Options, Parameters
+from twinvox.recipe.training_data import TrainingData
+from twinvox.systems import SYSTEMS, System
+from twinvox.systems.system import calibrate
+from twinvox.workflow.files import write_json
+
+VERSION = 1
 
 
-def main(step: Step) -> None:
-    backends = Backends(step)
-    for name in backends.systems:
+def write_development(step: Step, data: TrainingData, folder: Path) -> None:
+    sides = read_sides(step.exp).values() if step.settings.has_training else ()
+    names = [side.local or side.id for side in sides]
+    agreement = [(names[side], value) for side, value in data.doubts.agreement.items()]
+    write_json(
+        folder / "doubts.json", {"agreement": agreement, "swapped": [names[side] for side in data.doubts.swapped]}
+    )
+    with suppress(UnsupportedError):  # each system then says why it is not calibrated
+        ark.write_arrays(folder / "trials.ark", data.development.trials.save() | {"centre": data.curated.centre})
+        write_json(folder / "rows.json", {"id": data.ids, "sex": data.curated.labels.sex.tolist()})
 
-        def fit(options: Options, name: str = name) -> Parameters:
-            if reason := left_out(step.exp, "transforms", name):
-                raise UnsupportedError(reason)
-            transform = ark.read_arrays(step.exp / f"transforms/{name}/final.ark")
-            return backends.systems[name].fit_scorer(backends.training(name), transform, options)
 
-        settings = step.settings.pick(*(["without"] if name == "best" else ["plda_dim", "plda_iters"]))
-        inputs = [f"transforms/{name}", *backends.training_inputs(name)]
-        if step.needs(output := step.output(f"backend/{name}", inputs, settings, code=backends.code(name))):
-            backends.train(name, output, fit)
-        if reason := left_out(step.exp, "backend", name):
-            step.say(f"{name} is left out: {reason}")
-    if not backends.usable() or not (backends.has_trials or "best" in backends.usable()):
+def fit_scorer(step: Step, name: str, data: TrainingData, options: Options, status: Status) -> tuple[System, Scorer]:
+    """The system with its choices made, and its scorer from all the training speakers."""
+    system, transform = SYSTEMS[name], None
+    if system.transformed:
+        stage_7 = Status.read(step.exp / f"transforms/{name}")
+        status.notes += stage_7.notes
+        if stage_7.left_out:
+            raise UnsupportedError(stage_7.left_out)
+        transform = Transform.load(ark.read_arrays(step.exp / f"transforms/{name}/final.ark"))
+    if system.is_tuned:
+        system = system.tuned(data.development, options)
+    return system, system.fit(data.curated, options, transform)
+
+
+def train(step: Step, name: str, data: TrainingData, folder: Path) -> Status:
+    """A system that can be fitted but not calibrated still scores."""
+    options, status = step.settings.backend_options(), Status()
+    try:
+        system, scorer = fit_scorer(step, name, data, options, status)
+    except UnsupportedError as error:
+        return replace(status, left_out=str(error))
+    try:
+        held_out = system.held_out_scores(data.development, options).astype(np.float32)
+        if not np.isfinite(held_out).all():
+            raise InputError(f"{name} gave scores that are not finite. Mend it, or drop it from --systems.")
+        ark.write_arrays(folder / "held_out.ark", {"scores": held_out})
+        scorer = calibrate(scorer, held_out.astype(float), data.development, options)
+        status.development_cost = data.development.trials.cost(held_out)
+    except UnsupportedError as error:
+        status.uncalibrated = str(error)
+    write_scorer(folder, scorer)
+    return status
+
+
+def tell(step: Step, statuses: dict[str, Status]) -> None:
+    """One line for each thing that went amiss, with all the systems that it befell."""
+    names = defaultdict(list)
+    for name, status in statuses.items():
+        if status.left_out:
+            names["left out", status.left_out].append(name)
+        if status.uncalibrated:
+            names["not calibrated", status.uncalibrated].append(name)
+    for (what, reason), own in names.items():
+        step.say(f"{', '.join(own)} {'is' if len(own) == 1 else 'are'} {what}: {reason}")
+
+
+def check_something_is_left(step: Step, backends: TrainedBackends) -> None:
+    statuses, export = backends.statuses(), step.settings.export
+    if export and (reason := statuses[export].left_out or statuses[export].uncalibrated):
+        raise InputError(f"--export {export}: {reason}. Mend that, or export another system.")
+    if not any(step.settings.has_trials or backends.has_held_out_scores(name) for name in backends.usable()):
         raise InputError("the training data supports no system that could give a result; the lines above say why.")
 
 
+def main(step: Step) -> None:
+    backends, data, options = step.plan.part(TrainedBackends), TrainingData(step.plan), step.settings.backend_options()
+    if step.needs(output := step.output("development", data.inputs, data.settings)):
+        write_development(step, data, output.work)
+        output.commit()
+    for name in backends.names:
+        system = SYSTEMS[name]
+        inputs = ["development", *[f"transforms/{name}"] * system.transformed]
+        made_with = {setting: getattr(options, setting) for setting in system.settings}
+        made_with |= {"system": system.version, "durations": "durations" not in options.without}
+        if step.needs(output := step.output(f"backend/{name}", inputs, made_with)):
+            train(step, name, data, output.work).write(output.work)
+            output.commit()
+    tell(step, backends.statuses())
+    check_something_is_left(step, backends)
+
+
 if __name__ == "__main__":
-    run_step(8, "PLDA and the other back ends", main)
+    run_step(8, "the back ends and their calibration", VERSION, main)

@@ -6,24 +6,36 @@ Stage 7: LDA, WCCN, whitening, radial Gaussianisation and length norm, under eac
 
 from dataclasses import asdict
 
-from twinvox.recipe.backends import Backends
+from twinvox.errors import UnsupportedError
+from twinvox.io import ark
+from twinvox.recipe.backends import Status, TrainedBackends
 from twinvox.recipe.step import Step, run_step
-from twinvox.systems import Options, Parameters
+from twinvox.recipe.training_data import TrainingData
+from twinvox.systems import SYSTEMS
+
+VERSION = 1
 
 
 def main(step: Step) -> None:
-    backends = Backends(step)
-    for name, system in backends.systems.items():
-        settings = asdict(step.settings.backend_options().transforms) if system.transformed else {}
-        settings |= step.settings.pick("short_duration") if system.branches else {}
-
-        def fit(options: Options, name: str = name) -> Parameters:
-            system = backends.systems[name]
-            return system.fit_transforms(backends.training(name), options) if system.transformed else {}
-
-        if step.needs(output := step.output(f"transforms/{name}", backends.training_inputs(name), settings)):
-            backends.train(name, output, fit)
+    data = TrainingData(step.plan)
+    for name in step.plan.part(TrainedBackends).names:
+        system = SYSTEMS[name]
+        made_with = data.settings | asdict(step.settings.backend_options().transforms) | {"system": system.version}
+        if not system.transformed or not step.needs(
+            output := step.output(f"transforms/{name}", data.inputs, made_with)
+        ):
+            continue
+        status = Status()
+        try:
+            transform = system.fit_transform(data.curated, step.settings.backend_options(status.notes.append))
+            ark.write_arrays(output.work / "final.ark", transform.save())
+        except UnsupportedError as error:
+            status.left_out = str(error)
+        status.write(output.work)
+        output.commit()
+        for note in status.notes:
+            step.say(f"{name}: {note}")
 
 
 if __name__ == "__main__":
-    run_step(7, "transforms", main)
+    run_step(7, "transforms", VERSION, main)

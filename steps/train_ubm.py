@@ -5,25 +5,25 @@ Stage 4: train the UBM on a sample of frames. The sample fits in memory, so one 
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from math import ceil
 
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.data.cuts import spread
+from twinvox.data.cuts import TILES, spread
 from twinvox.io import ark
+from twinvox.io.shards import Table, read_text_table
 from twinvox.ivector import ubm as training
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import full_covariances
 from twinvox.ivector.ubm import Ubm
-from twinvox.recipe.layout import TILES
-from twinvox.recipe.shards import Table, read_cuts, read_text_table
+from twinvox.recipe.cut_tables import read_cuts
+from twinvox.recipe.data_folder import read_sides
 from twinvox.recipe.sizes import check_enough_speech
 from twinvox.recipe.step import Step, run_step
-from twinvox.workflow.files import read_rows
 from twinvox.workflow.jobs import Job, Task
 
+VERSION = 1
 FRAMES_PER_TILE = 100  # the sample takes about this many from each tile that it visits
 COVARIANCE_PRIOR_FRAMES = 100
 
@@ -40,7 +40,7 @@ def job(job: Job) -> None:
     sizes = training.schedule(job.shard["num_gauss"], job.shard["ubm_iters"])
     saved = ark.read_arrays(checkpoint) if checkpoint.exists() else {}
     done = int(saved.pop("iterations", 0))
-    ubm = Ubm(**saved) if saved else None
+    ubm = Ubm.load(saved) if saved else None
     with ThreadPoolExecutor(job.shard["threads"]) as pool:
         for iteration in job.counted(range(len(sizes))):
             if iteration >= done:
@@ -48,10 +48,10 @@ def job(job: Job) -> None:
                 print(
                     f"iteration {iteration + 1}: {sizes[iteration]} Gaussians, {log_likelihood:.4f} a frame", flush=True
                 )
-                ark.write_arrays(checkpoint, asdict(ubm) | {"iterations": np.array(iteration + 1)})
+                ark.write_arrays(checkpoint, ubm.save() | {"iterations": np.array(iteration + 1)})
     assert ubm
     covariances = full_covariances(ubm, frames, Aligner(ubm, job.shard["min_post"])(frames), COVARIANCE_PRIOR_FRAMES)
-    ark.write_arrays(job.work / "final.ark", asdict(ubm))
+    ark.write_arrays(job.work / "final.ark", ubm.save())
     ark.write_arrays(job.work / "covariances.ark", {"covariances": covariances.astype(np.float32)})
 
 
@@ -63,10 +63,9 @@ def main(step: Step) -> None:
         return
     frames = read_text_table(step.exp / f"feats/{TILES}/utt2num_frames")
     check_enough_speech(sum(map(int, frames.values())), len(frames), step.settings)
-    tiles = [cut for cut in read_cuts(step.exp, "train") if cut.set == TILES and cut.id in frames]
+    tiles = [cut for cut in read_cuts(step.exp, "mfcc/train") if cut.set == TILES and cut.id in frames]
     if one_each:
-        sides = read_rows(step.exp / "data/train/sides.jsonl")
-        chosen = set({side["speaker"] or side["local"]: side["id"] for side in sides}.values())
+        chosen = set({side.speaker or side.local: side.id for side in read_sides(step.exp).values()}.values())
         tiles = [cut for cut in tiles if cut.side in chosen]
     keys = [tiles[index].key for index in spread(len(tiles), step.settings.ubm_frames // FRAMES_PER_TILE)]
     iterations = len(training.schedule(step.settings.num_gauss, step.settings.ubm_iters))
@@ -75,4 +74,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(4, "UBM", main, job)
+    run_step(4, "UBM", VERSION, main, job)

@@ -5,11 +5,12 @@ Stage 3: add deltas, keep the speech frames, and warp them. A cut with almost no
 """
 
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, warped_speech
-from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.shards import ShardWriter, Table, cut_task, read_cuts, run_sharded
+from twinvox.io.shards import ShardWriter, Table
+from twinvox.recipe.cut_tables import cut_task, read_cuts
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job
 
+VERSION = 1
 WARPED_RANGE = 3.0  # Φ⁻¹(1/602) is -2.94, so two bytes a value are exact to 0.00005
 
 
@@ -24,13 +25,15 @@ def job(job: Job) -> None:
 
 def main(step: Step) -> None:
     tasks, vad = [], Table(step.exp / "vad", "vad")
-    for group in groups_of(step.exp):
+    for group in step.settings.groups:
         if step.needs(output := step.output(f"feats/{group}", [f"mfcc/{group}", f"vad/{group}"], place="feats")):
             tasks.append(
-                cut_task(output, [cut for cut in read_cuts(step.exp, group) if cut.key in vad], step.settings.nj)
+                cut_task(
+                    output, [cut for cut in read_cuts(step.exp, f"mfcc/{group}") if cut.key in vad], step.settings.nj
+                )
             )
-    run_sharded(step, tasks)
+    step.run_sharded(tasks)
 
 
 if __name__ == "__main__":
-    run_step(3, "deltas and feature warping", main, job)
+    run_step(3, "deltas and feature warping", VERSION, main, job)

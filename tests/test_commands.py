@@ -15,8 +15,10 @@ import soxr
 from helpers import ROOT, scores, twinvox
 from test_features import not_speech
 
+from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
-from twinvox.serving.model import Embedding, NoSpeechError, load
+from twinvox.serving.model import NoSpeechError
+from twinvox.serving.model_folder import load
 from twinvox.serving.store import open_store
 
 SAVED = ROOT / "tests/saved"

@@ -11,7 +11,7 @@ from twinvox.ivector import ubm as training
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import Stats, batches, full_covariances
 from twinvox.ivector.supervector import supervector
-from twinvox.ivector.total_variability import Accumulators, Extractor, initial_loadings
+from twinvox.ivector.total_variability import Accumulators, TotalVariability, initial_loadings
 from twinvox.ivector.ubm import Ubm
 
 GAUSSIANS, DIMENSIONS, RANK = 6, 4, 3
@@ -119,7 +119,7 @@ def test_extraction_and_the_update_equal_the_literal_equations(ubm, rng, full):
         for c in range(GAUSSIANS)
     ]
 
-    extractor = Extractor(blocks.reshape(-1, RANK), GAUSSIANS, precisions if full else None)
+    extractor = TotalVariability(blocks.reshape(-1, RANK), GAUSSIANS, precisions if full else None)
     np.testing.assert_allclose(extractor.extract(stats), ivectors, atol=1e-4)
     extractor.accumulate(stats, total := Accumulators.zeros(ubm, RANK))
     np.testing.assert_allclose(
@@ -133,7 +133,7 @@ def test_total_variability_likelihood_is_the_true_one_never_falls_and_finds_the_
     loadings = 0.01 * rng.standard_normal(truth.shape, np.float32)
     for _ in range(12):
         used, total = loadings, Accumulators.zeros(ubm, RANK)
-        Extractor(used, GAUSSIANS).accumulate(stats, total)
+        TotalVariability(used, GAUSSIANS).accumulate(stats, total)
         history.append(total.totals[1])
         loadings = total.update()
     literal = 0
@@ -150,7 +150,10 @@ def test_total_variability_likelihood_is_the_true_one_never_falls_and_finds_the_
 
 def test_leaving_a_fold_out_equals_training_without_it(ubm, rng):
     loadings = 0.3 * rng.standard_normal((GAUSSIANS * DIMENSIONS, RANK), np.float32)
-    extractor, (kept, fold, both) = Extractor(loadings, GAUSSIANS), (Accumulators.zeros(ubm, RANK) for _ in range(3))
+    extractor, (kept, fold, both) = (
+        TotalVariability(loadings, GAUSSIANS),
+        (Accumulators.zeros(ubm, RANK) for _ in range(3)),
+    )
     for own in (kept, fold):
         extractor.accumulate(stats := sampled_stats(rng, loadings, 50), own)
         extractor.accumulate(stats, both)

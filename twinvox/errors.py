@@ -21,6 +21,13 @@ class UnsupportedError(InputError):
     """The training data cannot support a system. The recipe leaves that system out and says why."""
 
 
+class DamagedError(InputError):
+    """A file of a model or a store is not as it was written."""
+
+    def __init__(self, path: object, sign: str = "is damaged, cut short or missing") -> None:
+        super().__init__(f"{path} {sign}. Copy it again, or restore it from a backup.")
+
+
 class Faults(list[str]):
     """Collects faults, so that the user sees them all at once."""
 

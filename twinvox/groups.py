@@ -1,4 +1,4 @@
-"""Sums over the rows that share a label."""
+"""Sums over, and samples of, the rows that share a label."""
 
 import numpy as np
 
@@ -42,3 +42,9 @@ def rank_in_group(groups: Array) -> Array:
     ranks = np.empty(len(groups), int)
     ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
     return ranks
+
+
+def take_in_turns(groups: Array, at_most: int, per_turn: int = 1) -> Array:
+    """Up to `at_most` rows, in row order. No group gets another turn until every group has had as many."""
+    turns = rank_in_group(groups) // per_turn
+    return np.sort(np.argsort(turns, kind="stable")[:at_most])

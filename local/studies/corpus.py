@@ -10,11 +10,11 @@ from twinvox.io.datadir import Utterance, to_tables
 from twinvox.io.tables import write_tables
 from twinvox.io.trials import trial_lines
 from twinvox.recipe.settings import Settings
-from twinvox.workflow.experiment import Output
 from twinvox.workflow.files import write_lines
+from twinvox.workflow.output import Output
 
 ENROL_SECONDS = 150
-LIST_SETTINGS = ("exp", "corpus", "corpus_enrolments", "corpus_test_seconds")  # the lists name the experiment's path
+LIST_SETTINGS = ("corpus", "corpus_enrolments", "corpus_test_seconds")
 
 
 @dataclass(frozen=True)

@@ -5,30 +5,31 @@ from pathlib import Path
 import numpy as np
 
 from twinvox.io.datadir import model_members
+from twinvox.io.shards import read_text_table
 from twinvox.io.trials import load_trials
-from twinvox.recipe.conditions import score_store
 from twinvox.recipe.data_folder import read_utterances
-from twinvox.recipe.shards import read_text_table
-from twinvox.serving.model import Model
+from twinvox.recipe.layout import score_store
+from twinvox.serving.model_folder import load
 from twinvox.serving.verdict import Rule, judge
 from twinvox.workflow.experiment import Experiment
 
 
 def false_accept_rate(exp: Path, condition: str, promised: float) -> float:
     """Each non-target trial is judged as `twinvox verify --false-accept-rate` would judge it."""
-    trials, rates = load_trials(exp / "data/trials"), Model(exp / "model").rates
+    trials, deployed = load_trials(exp / "data/trials"), load(exp / "model")
     rule = Rule(false_accept_rate=promised)
     enrolled, tested = (
-        read_text_table(exp / f"ivectors/best/{name}/utt2dur") for name in ("enroll", f"test_{condition}")
+        read_text_table(exp / f"ivectors/{deployed.extractor.kind}/{name}/utt2dur")
+        for name in ("enroll", f"test_{condition}")
     )
     members = model_members(read_utterances(Experiment(exp), "enroll"))
     model_seconds = [sum(float(enrolled.get(u.id, 0)) for u in members[name]) for name in trials.models]
     test_seconds = [float(tested.get(name, 0)) for name in trials.tests]
     assert trials.target is not None
     impostors = np.column_stack([trials.model, trials.test])[~trials.target]
-    scores = np.load(score_store(exp, "best", condition))[~trials.target]
+    scores = np.load(score_store(exp, deployed.system, condition))[~trials.target]
     accepted = [
-        judge(llr, model_seconds[model], test_seconds[test], rates, rule).accept
+        judge(llr, model_seconds[model], test_seconds[test], deployed.rates, rule).accept
         for (model, test), llr in zip(impostors, scores, strict=True)
         if model_seconds[model] and test_seconds[test]
     ]

@@ -1,1 +1,1 @@
-"""Transforms, PLDA, score normalisation and calibration, on arrays."""
+"""Scorers, and the transforms, PLDA, calibration and development trials that they are made from."""

@@ -7,40 +7,53 @@ the ratio is ε + (1 - ε) exp(line), so no low score is taken for overwhelming 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import scipy
 
 from twinvox.arrays import Array
 
 RIDGE = 1e-5
-NEWTON_STEPS = 30
 OUTLIER_SHARES = (1e-4, 0.003, 0.01, 0.03)
 MOST_TRIALS = 50_000  # of each class
+LEAST_SLOPE = 0.1  # of the typical one, whatever the durations
 
 
-def _floored(line: Array, share: float | Array) -> Array:
+def _floored(line: Array, share: float) -> Array:
     return np.logaddexp(line + np.log1p(-share), np.log(share)) if share else line
 
 
-def _minimise_cllr(features: Array, target: Array, ridge: Array, share: float, weights: Array) -> tuple[float, Array]:
-    """Gauss-Newton from `weights`. Platt's soft labels keep them finite when the classes do not overlap."""
-    doubt = 1 / (min(target.sum(), (~target).sum()) + 2)
-    labels, importance = np.where(target, 1 - doubt, doubt), 0.5 / np.where(target, target.sum(), (~target).sum())
+class _Cllr:
+    """Of the ratios that `features @ weights` gives, in nats, with a ridge on the weights."""
 
-    def cost(weights: Array) -> float:
-        llr = _floored(features @ weights, share)
-        return float(importance @ (np.logaddexp(0, llr) - labels * llr) + ridge @ weights**2 / 2)
+    def __init__(self, features: Array, target: Array, ridge: Array, outlier_share: float) -> None:
+        self._features, self._ridge, self._share = features, ridge, outlier_share
+        targets, nontargets = target.sum(), (~target).sum()
+        doubt = 1 / (min(targets, nontargets) + 2)  # Platt's soft labels keep the weights finite with no overlap
+        self._labels = np.where(target, 1 - doubt, doubt)
+        self._importance = 0.5 / np.where(target, targets, nontargets)
 
-    now = cost(weights)
-    for _ in range(NEWTON_STEPS):
-        llr = _floored(line := features @ weights, share)
-        posterior, slopes = 0.5 + 0.5 * np.tanh(llr / 2), features.T * (np.exp(line - llr) * (1 - share))
-        curvature = (slopes * (importance * posterior * (1 - posterior))) @ slopes.T + np.diag(ridge)
-        step = np.linalg.solve(curvature, slopes @ (importance * (posterior - labels)) + ridge * weights)
-        while (after := cost(weights - step)) > now + 1e-12:
-            step /= 2
-        weights, now, gain = weights - step, after, now - after
-        if gain < 1e-8:
-            break
-    return now, weights
+    def _at(self, weights: Array) -> tuple[Array, Array, Array]:
+        """For each trial: the log ratio, its posterior, and the log ratio's slope against the line."""
+        line = self._features @ weights
+        llr = _floored(line, self._share)
+        return llr, scipy.special.expit(llr), (1 - self._share) * np.exp(line - llr)
+
+    def _value_and_gradient(self, weights: Array) -> tuple[float, Array]:
+        llr, posterior, slope = self._at(weights)
+        value = self._importance @ (np.logaddexp(0, llr) - self._labels * llr) + self._ridge @ weights**2 / 2
+        return value, (self._importance * (posterior - self._labels) * slope) @ self._features + self._ridge * weights
+
+    def _curvature(self, weights: Array) -> Array:
+        """Gauss-Newton's, which is never negative."""
+        _, posterior, slope = self._at(weights)
+        scales = self._importance * posterior * (1 - posterior) * slope**2
+        return (self._features.T * scales) @ self._features + np.diag(self._ridge)
+
+    def minimise(self, start: Array) -> tuple[float, Array]:
+        options = {"gtol": 1e-6, "initial_trust_radius": 10}
+        found = scipy.optimize.minimize(
+            self._value_and_gradient, start, method="trust-exact", jac=True, hess=self._curvature, options=options
+        )
+        return found.fun, found.x
 
 
 def _sample(target: Array) -> Array:
@@ -52,45 +65,54 @@ def _shortness(seconds: Array) -> Array:
     return 1 / np.sqrt(np.maximum(seconds, 0.5))
 
 
+def _shortness_range(seconds: Array) -> Array:
+    known = _shortness(seconds[~np.isnan(seconds)])
+    return np.quantile(known, [0.01, 0.5, 0.99]) if len(known) else np.zeros(3)
+
+
+def _duration_terms(shortness: Array, enrol_seconds: Array, test_seconds: Array) -> list[Array]:
+    """1, u, v and uv; u is the longer side's shortness and v the other's, both less the typical one."""
+    least, typical, greatest = shortness
+    enrol, test = (
+        np.clip(np.nan_to_num(_shortness(seconds), nan=typical), least, greatest) - typical
+        for seconds in (enrol_seconds, test_seconds)
+    )
+    u, v = np.minimum(enrol, test), np.maximum(enrol, test)
+    return [np.ones_like(u), u, v, u * v]
+
+
 @dataclass(frozen=True)
 class Calibration:
-    weights: Array  # (2, 4): offset and slope, over 1, u, v, uv; u is the longer side's shortness, v the other's
+    weights: Array  # (2, 4): offset and slope, over the duration terms
     shortness: Array  # least, typical and greatest in training; an unknown duration counts as typical
-    outlier_share: Array
+    outlier_share: float
     rescaling: Array = field(default_factory=lambda: np.array([0.0, 1.0]))  # offset and slope, from a user's own trials
 
-    def _terms(self, enrol_seconds: Array, test_seconds: Array) -> list[Array]:
-        least, typical, greatest = self.shortness
-        e, t = (
-            np.clip(np.nan_to_num(_shortness(s), nan=typical), least, greatest) for s in (enrol_seconds, test_seconds)
-        )
-        u, v = np.minimum(e, t) - typical, np.maximum(e, t) - typical
-        return [np.ones_like(u), u, v, u * v]
+    @property
+    def typical_slope(self) -> float:
+        return self.weights[1, 0]
 
     def __call__(self, scores: Array, enrol_seconds: Array, test_seconds: Array) -> Array:
-        terms = self._terms(enrol_seconds, test_seconds)
+        terms = _duration_terms(self.shortness, enrol_seconds, test_seconds)
         offset, slope = (sum(w * term for w, term in zip(row, terms, strict=True)) for row in self.weights)
-        line = offset + np.maximum(slope, self.weights[1, 0] / 10) * scores
+        line = offset + np.maximum(slope, LEAST_SLOPE * self.typical_slope) * scores
         return self.rescaling[0] + self.rescaling[1] * _floored(line, self.outlier_share)
 
     @staticmethod
     def fit(scores: Array, target: Array, enrol_seconds: Array, test_seconds: Array) -> "Calibration":
         rows = _sample(target)
-        known = _shortness(np.concatenate([enrol_seconds[rows], test_seconds[rows]]))
-        known = known[~np.isnan(known)]
-        shortness = np.quantile(known, [0.01, 0.5, 0.99]) if len(known) else np.zeros(3)
-        terms = np.column_stack(
-            Calibration(np.zeros(0), shortness, np.zeros(0))._terms(enrol_seconds[rows], test_seconds[rows])
-        )
-        centre, spread = scores[rows].mean(), max(scores[rows].std(), 1e-12)
-        features = np.hstack([terms, terms * ((scores[rows] - centre) / spread)[:, None]])
+        scores, target, seconds = scores[rows], target[rows], np.array([enrol_seconds[rows], test_seconds[rows]])
+        shortness = _shortness_range(seconds)
+        terms = np.column_stack(_duration_terms(shortness, *seconds))
+        centre, spread = scores.mean(), max(scores.std(), 1e-12)
+        features = np.hstack([terms, terms * ((scores - centre) / spread)[:, None]])
         ridge, weights, fits = RIDGE * np.tile([0.01, 1, 1, 1], 2), np.zeros(8), []
-        for share in OUTLIER_SHARES:
-            cost, weights = _minimise_cllr(features, target[rows], ridge, share, weights)
+        for share in OUTLIER_SHARES:  # each starts from the one before
+            cost, weights = _Cllr(features, target, ridge, share).minimise(weights)
             fits.append((cost, share, weights))
         _, share, weights = min(fits, key=lambda fit: fit[0])
         offset, slope = weights.reshape(2, 4)
-        return Calibration(np.array([offset - slope * centre / spread, slope / spread]), shortness, np.array(share))
+        return Calibration(np.array([offset - slope * centre / spread, slope / spread]), shortness, share)
 
     def rescaled(self, offset: float, slope: float) -> "Calibration":
         return replace(self, rescaling=slope * self.rescaling + np.array([offset, 0]))
@@ -100,4 +122,4 @@ def rescaling(llr: Array, target: Array) -> Array:
     """The offset and slope that fit new trials. These seldom span enough durations to learn more."""
     rows = _sample(target)
     features = np.column_stack([np.ones(len(rows)), llr[rows]])
-    return _minimise_cllr(features, target[rows], np.full(2, RIDGE / 100), 0, np.zeros(2))[1]
+    return _Cllr(features, target[rows], np.full(2, RIDGE / 100), 0).minimise(np.zeros(2))[1]

@@ -1,128 +1,131 @@
-"""Development trials inside the training set: who takes part, in which fold, and against whom."""
+"""Development trials: each fold's speakers are held out in turn, and scored by a back end trained without them.
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+They belong to no system. Every system's choices, calibration and error rates come from these same trials.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.data.embeddings import Labels
-from twinvox.evaluation.rates import DURATION_BOUNDS
+from twinvox.backend.held_out import HeldOutTrials
+from twinvox.backend.options import Options
+from twinvox.backend.samples import cohort_of
+from twinvox.backend.scorer import Fit
+from twinvox.backend.transforms import length_norm
+from twinvox.data.folds import CUTS_PER_SIDE, MIN_RECURRING_SPEAKERS, MIN_SPEAKERS
+from twinvox.data.training import Labels, Training
+from twinvox.errors import UnsupportedError
 from twinvox.groups import first_of_each, group_means, number, rank_in_group
 
-SPEAKERS_PER_FOLD = 4
-MIN_RECURRING_SPEAKERS = 5  # with fewer in two conversations, targets have to come from one recording
-DEVELOPMENT_SIDES, REFERENCE_SIDES, SIDES_PER_SPEAKER = 600, 800, 5
-CUTS_PER_SIDE = 6  # of each duration
 SPEAKERS_PER_VOICE_GROUP = 50
-SHORT_UP_TO = 1.5  # times --short-duration
-
-
-def short_ones(seconds: Array, short_duration: float) -> Array:
-    """Which ready vectors count as short cuts. None do unless others are longer; an unknown duration is long."""
-    short = seconds <= SHORT_UP_TO * short_duration
-    return short & ~short.all()
-
-
-def nominal_seconds(seconds: Array) -> Array:
-    """The development duration that each ready vector stands for."""
-    return np.array([3, 5, 10, np.inf])[np.digitize(seconds, DURATION_BOUNDS)]
+VOICE_GROUPS = 4  # at most
 
 
 @dataclass(frozen=True)
-class Roles:
-    """One entry a side."""
+class Fold:
+    enrol: Array  # rows of the training set
+    test: Array
+    allowed: Array  # (enrol, test)
+    target: Array  # one entry an allowed trial
+    others: Array  # the rows that may train: none of the fold's speakers, under whatever label they recur
 
-    fold: Array
-    development: Array
-    reference: Array  # may serve in a cohort; includes the development sides
+    @property
+    def pairs(self) -> Array:
+        enrol, test = np.nonzero(self.allowed)
+        return np.column_stack([self.enrol[enrol], self.test[test]])
 
 
-def assign_roles(
-    speakers: Sequence[Hashable],
-    conversations: Sequence[Hashable],
-    cells: Sequence[Hashable],
-    agents: Sequence[bool],
-    folds: int,
-) -> Roles:
-    """Deal speakers into folds, evenly within each cell of corpus and sex, and choose a bounded sample of sides."""
-    met, cell_of = defaultdict(set), dict(zip(speakers, cells, strict=True))
-    for speaker, conversation in zip(speakers, conversations, strict=True):
-        met[speaker].add(conversation)
-    customers = {speaker for speaker, agent in zip(speakers, agents, strict=True) if not agent}
-    recurring = {speaker for speaker in customers if len(met[speaker]) > 1}
-    targets = recurring if len(recurring) >= MIN_RECURRING_SPEAKERS else customers
-    wanted_cells = {cell_of[speaker] for speaker in targets}
+@dataclass(frozen=True)
+class Development:
+    training: Training
+    folds: Sequence[Fold]
+    trials: HeldOutTrials
 
-    names = list(met)  # in order of first appearance, so that renaming speakers changes nothing
-    names = [names[i] for i in np.random.default_rng(0).permutation(len(names))]
-    names.sort(key=lambda name: (name not in targets, cell_of[name] not in wanted_cells))
-    priority = {name: place for place, name in enumerate(names)}
-    folds = int(np.clip(len(customers) // SPEAKERS_PER_FOLD, 2, folds))
-    dealt = sorted(names, key=lambda name: (name not in customers, str(cell_of[name]), priority[name]))
-    fold_of = {name: place % folds for place, name in enumerate(dealt)}
-
-    taken, chosen = Counter[Hashable](), []
-    for side in sorted(range(len(speakers)), key=lambda side: priority[speakers[side]]):
-        taken[speakers[side]] += 1
-        if not agents[side] and taken[speakers[side]] <= SIDES_PER_SPEAKER:
-            chosen.append(side)
-    development, reference = np.zeros((2, len(speakers)), bool)
-    development[[side for side in chosen[:DEVELOPMENT_SIDES] if cells[side] in wanted_cells]] = True
-    reference[chosen[:REFERENCE_SIDES]] = True
-    return Roles(np.array([fold_of[speaker] for speaker in speakers]), development, reference)
+    def scores(self, fit: Fit, options: Options) -> Array:
+        """For each of `trials`, by a scorer that has seen neither of its speakers."""
+        embeddings, quiet, scores = self.training.embeddings, replace(options, note=lambda _: None), []
+        for fold in self.folds:
+            scorer = fit(self.training.take(fold.others), quiet)
+            scores.append(scorer.compare(embeddings.take(fold.enrol), embeddings.take(fold.test))[fold.allowed])
+        return np.concatenate(scores)
 
 
 def voice_groups(vectors: Array, persons: Array) -> Array:
     """Where no sex is given: halves, or quarters, along the main axes in which voices differ. Sex is usually one."""
     means = group_means(vectors, number(persons))
     means -= means.mean(axis=0)
-    axes = np.linalg.eigh(means.T @ means)[1][:, -(2 if len(means) >= 4 * SPEAKERS_PER_VOICE_GROUP else 1) :]
-    return ((means @ axes > 0) @ (2 ** np.arange(axes.shape[1])))[number(persons)]
+    axis_count = 2 if len(means) >= VOICE_GROUPS * SPEAKERS_PER_VOICE_GROUP else 1
+    axes = np.linalg.eigh(means.T @ means)[1][:, -axis_count:]
+    return ((means @ axes > 0) @ (2 ** np.arange(axis_count)))[number(persons)]
 
 
-@dataclass(frozen=True)
-class Fold:
-    number: int
-    enrol: Array  # rows of the training set
-    test: Array
-    allowed: Array  # (enrol, test)
-    target: Array  # one entry an allowed trial
-
-    def pairs(self) -> tuple[Array, Array]:
-        enrol, test = np.nonzero(self.allowed)
-        return self.enrol[enrol], self.test[test]
+def _sex_or_voice_group(training: Training) -> Array:
+    long, group_of = training.long, np.zeros(training.speakers.max() + 1, int)
+    group_of[long.speakers] = voice_groups(length_norm(long.vectors - training.centre), long.speakers)
+    sex = training.labels.sex
+    return np.where(sex == "", group_of[training.speakers], VOICE_GROUPS + (sex == "f"))
 
 
-def _folds(labels: Labels, speakers: Array, persons: Array, cells: Array, same_recording: bool) -> Iterator[Fold]:
-    for fold in np.unique(labels.fold[labels.development]):
-        rows = np.flatnonzero(labels.development & (labels.fold == fold))
-        rows = rows[np.argsort(labels.kind[rows] != "enroll", kind="stable")]
-        enrol = rows[first_of_each(labels.side[rows], labels.nominal[rows])]
-        test = rows[labels.kind[rows] != "enroll"]
-        test = test[rank_in_group(labels.side[test] * len(rows) + number(labels.nominal[test])) < CUTS_PER_SIDE]
-        e, t = enrol[:, None], test
-        elsewhere = labels.conversation[e] != labels.conversation[t]
-        apart = (
-            (labels.side[e] != labels.side[t])
-            | (labels.stop[e] <= labels.first[t])
-            | (labels.stop[t] <= labels.first[e])
-        )
-        target = (speakers[e] == speakers[t]) & (apart if same_recording else elsewhere)
-        impostor = (persons[e] != persons[t]) & elsewhere & (cells[e] == cells[t])
-        if (allowed := target | impostor).any():
-            yield Fold(int(fold), enrol, test, allowed, target[allowed])
+def _impostor_cells(training: Training) -> Iterator[Array]:
+    """Impostors match their target in corpus and sex; in corpus alone, or in nothing, only if that leaves none."""
+    corpus = number(training.labels.corpus)
+    yield corpus * (VOICE_GROUPS + 2) + _sex_or_voice_group(training)
+    yield corpus
+    yield np.zeros_like(corpus)
 
 
-def plan_trials(labels: Labels, speakers: Array, persons: Array, cells: Array) -> tuple[list[Fold], bool]:
-    """The folds, and whether their targets share a recording.
+def _few_speakers_recur(labels: Labels, rows: Array) -> bool:
+    speakers = labels.furthest[rows]
+    visits = speakers[first_of_each(speakers, labels.conversation[rows])]
+    return bool(np.sum(np.bincount(visits) > 1) < MIN_RECURRING_SPEAKERS)
 
-    Targets have one label in `speakers`. Non-targets differ in `persons`, the labels after linking, and share a cell.
-    """
-    rows = np.flatnonzero(labels.development)
-    if not len(rows):
-        return [], True
-    visits = speakers[rows][first_of_each(speakers[rows], labels.conversation[rows])]
-    same_recording = bool(np.sum(np.bincount(visits) > 1) < MIN_RECURRING_SPEAKERS)
-    return list(_folds(labels, speakers, persons, cells, same_recording)), same_recording
+
+def _enrolments(labels: Labels, rows: Array) -> Array:
+    """One of each duration from each side; the cut that was made for the purpose, if there is one."""
+    rows = rows[np.argsort(~labels.enrolment[rows], kind="stable")]
+    return rows[first_of_each(labels.side[rows], labels.nominal[rows])]
+
+
+def _tests(labels: Labels, rows: Array) -> Array:
+    rows = rows[~labels.enrolment[rows]]
+    side_and_duration = labels.side[rows] * len(rows) + number(labels.nominal[rows])
+    return rows[rank_in_group(side_and_duration) < CUTS_PER_SIDE]
+
+
+def _fold(training: Training, rows: Array, cells: Array, same_recording: bool) -> Fold:
+    """Targets share a label as it was given. Impostors still differ after linking, and share a cell."""
+    labels, given, persons = training.labels, training.labels.furthest, training.speakers
+    enrol, test = _enrolments(labels, rows), _tests(labels, rows)
+    e, t = enrol[:, None], test
+    elsewhere = labels.conversation[e] != labels.conversation[t]
+    overlap = (
+        (labels.side[e] == labels.side[t]) & (labels.stop[e] > labels.first[t]) & (labels.stop[t] > labels.first[e])
+    )
+    target = (given[e] == given[t]) & (~overlap if same_recording else elsewhere)
+    impostor = (persons[e] != persons[t]) & elsewhere & (cells[e] == cells[t])
+    allowed = target | impostor
+    return Fold(enrol, test, allowed, target[allowed], np.flatnonzero(~np.isin(persons, persons[rows])))
+
+
+def _can_hold_out(training: Training, fold: Fold) -> bool:
+    return bool(fold.allowed.any()) and len(np.unique(cohort_of(training.take(fold.others)).speakers)) > 1
+
+
+def plan_development(training: Training) -> Development:
+    """`training` has been curated."""
+    labels = training.labels
+    if len(np.unique(labels.furthest[~labels.agent])) < MIN_SPEAKERS:
+        raise UnsupportedError(f"it needs {MIN_SPEAKERS} speakers, to hold some out")
+    rows = np.flatnonzero(labels.development & ~labels.agent)
+    same_recording = not len(rows) or _few_speakers_recur(labels, rows)
+    members = [rows[labels.fold[rows] == fold] for fold in np.unique(labels.fold[rows])]
+    for cells in _impostor_cells(training):
+        folds = [_fold(training, own, cells, same_recording) for own in members]
+        folds = [fold for fold in folds if _can_hold_out(training, fold)]
+        if folds and 0 < (target := np.concatenate([fold.target for fold in folds])).mean() < 1:
+            pairs, seconds = np.concatenate([fold.pairs for fold in folds]), training.embeddings.seconds
+            trials = HeldOutTrials(pairs, target, same_recording, seconds, labels.nominal, training.speakers)
+            return Development(training, folds, trials)
+    raise UnsupportedError("too few speakers have two utterances, or one of 20 s, to give development trials")

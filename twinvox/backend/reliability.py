@@ -13,26 +13,26 @@ from twinvox.arrays import Array
 CANDIDATE_SECONDS = np.geomspace(1, 300, 50)
 
 
-def _reliability(seconds: Array, half_seconds: Array) -> Array:
-    return 1 / (1 + half_seconds / seconds)
+def _reliability(seconds: Array | float, half_seconds: Array | float) -> Array:
+    return 1 / (1 + np.divide(half_seconds, seconds))
 
 
 @dataclass(frozen=True)
 class Reliability:
-    half_seconds: Array  # d₀
-    longest_seconds: Array
+    half_seconds: float  # d₀
+    longest_seconds: float
 
     @staticmethod
     def fit(cosines: Array, seconds: Array, longest_seconds: float) -> "Reliability":
         """By least squares, on same-speaker pairs; `seconds` is (pairs, 2)."""
         growth = np.sqrt(_reliability(seconds, CANDIDATE_SECONDS[:, None, None]).prod(axis=2))
         explained = growth @ cosines / np.linalg.norm(growth, axis=1)
-        return Reliability(np.array(CANDIDATE_SECONDS[explained.argmax()]), np.array(longest_seconds))
+        return Reliability(float(CANDIDATE_SECONDS[explained.argmax()]), longest_seconds)
 
     def excess(self, seconds: Array) -> Array:
-        """The factor by which cosines exceed those of the longest development recording; 1 for a shorter one."""
+        """The factor by which cosines exceed those of the longest development recording, and at least 1."""
         longest = _reliability(self.longest_seconds, self.half_seconds)
-        return np.sqrt(np.maximum(_reliability(seconds, self.half_seconds) / longest, 1))
+        return np.sqrt(np.fmax(_reliability(seconds, self.half_seconds) / longest, 1))
 
 
-UNLIMITED = Reliability(np.array(1.0), np.array(np.inf))
+UNLIMITED = Reliability(1.0, np.inf)

@@ -1,6 +1,6 @@
 """Centring, LDA, WCCN, whitening, radial Gaussianisation and length norm, in that order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,30 @@ def length_norm(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
 
 
+@dataclass(frozen=True)
+class Transform:
+    mean: Array
+    matrix: Array | None = None
+    radii: Array | None = None  # (2, knots): radial Gaussianisation takes the first row to the second
+    unit_length: bool = True
+
+    def __call__(self, vectors: Array) -> Array:
+        vectors = vectors - self.mean
+        if self.matrix is not None:
+            vectors = vectors @ self.matrix
+        if self.radii is not None:
+            vectors = length_norm(vectors) * np.interp(np.linalg.norm(vectors, axis=1, keepdims=True), *self.radii)
+        return length_norm(vectors) if self.unit_length else vectors
+
+    def save(self) -> dict[str, Array]:
+        arrays = {"mean": self.mean, "matrix": self.matrix, "radii": self.radii, "length_norm": self.unit_length}
+        return {name: np.asarray(value) for name, value in arrays.items() if value is not None}
+
+    @staticmethod
+    def load(arrays: Mapping[str, Array]) -> "Transform":
+        return Transform(arrays["mean"], arrays.get("matrix"), arrays.get("radii"), bool(arrays["length_norm"]))
+
+
 def whitener(covariance: Array) -> Array:
     """W with Wᵀ C W = I."""
     values, axes = np.linalg.eigh(covariance)
@@ -47,13 +71,22 @@ def _lda(centred: Array, speakers: Array, dimensions: int) -> Array:
     return length_norm(directions.T).T  # unit directions, which leaves the scaling to WCCN
 
 
+def _chi_radii(vectors: Array) -> Array:
+    """Each radius goes to the chi quantile of its own rank."""
+    knots = min(RADIUS_KNOTS, len(vectors))
+    levels = (np.arange(knots) + 0.5) / knots
+    radii = np.quantile(np.linalg.norm(vectors, axis=1), levels, method="hazen")
+    return np.array([radii, np.sqrt(2 * scipy.special.gammaincinv(vectors.shape[1] / 2, levels))])
+
+
 def fit_transforms(
     vectors: Array, speakers: Array, options: TransformOptions, note: Callable[[str], None]
-) -> dict[str, Array]:
-    speakers, mean = number(speakers), vectors.mean(axis=0, dtype=float)
-    centred, count = vectors - mean, speakers.max() + 1
+) -> Transform:
+    speakers, count = number(speakers), len(np.unique(speakers))
     if count < 2 or count == len(vectors):
         raise UnsupportedError("it needs two speakers, and speakers with more than one utterance")
+    mean = vectors.mean(axis=0, dtype=float)
+    centred = vectors - mean
     matrix = _usable_axes(centred, len(vectors) - count)
     if not matrix.size:
         raise UnsupportedError("all training vectors are the same")
@@ -65,19 +98,5 @@ def fit_transforms(
         matrix = matrix @ whitener(within_scatter(centred @ matrix, speakers))
     if options.whiten:
         matrix = matrix @ whitener((centred @ matrix).T @ (centred @ matrix) / len(centred))
-    transform = {"mean": mean, "matrix": matrix, "length_norm": np.array(float(options.length_norm))}
-    if options.radial:  # each radius goes to the chi quantile of its own rank
-        knots = min(RADIUS_KNOTS, len(centred))
-        levels = (np.arange(knots) + 0.5) / knots
-        radii = np.quantile(np.linalg.norm(centred @ matrix, axis=1), levels, method="hazen")
-        transform["radii"] = np.array([radii, np.sqrt(2 * scipy.special.gammaincinv(matrix.shape[1] / 2, levels))])
-    return transform
-
-
-def apply_transforms(transform: dict[str, Array], vectors: Array) -> Array:
-    if not transform:
-        return vectors
-    vectors = (vectors - transform["mean"]) @ transform["matrix"]
-    if "radii" in transform:
-        vectors = length_norm(vectors) * np.interp(np.linalg.norm(vectors, axis=1, keepdims=True), *transform["radii"])
-    return length_norm(vectors) if transform["length_norm"] else vectors
+    radii = _chi_radii(centred @ matrix) if options.radial else None
+    return Transform(mean, matrix, radii, options.length_norm)

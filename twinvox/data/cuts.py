@@ -4,16 +4,58 @@ A clock has one entry a frame: 1 where the frame counts toward a duration. With 
 with VAD decisions it measures speech.
 """
 
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.features.mfcc import FRAMES_PER_SECOND
+from twinvox.io.shards import Key
 
 TILE_SECONDS = 10
 OVERHANG = 2  # a 25 ms window makes N seconds of audio two frames short of 100 N
-Span = tuple[int, int]
+Span = tuple[int, int]  # the first frame, and the one after the last
+WHOLE = float("inf")  # the duration of an utterance that is not cut
+
+
+def condition_name(seconds: float) -> str:
+    return "full" if seconds == WHOLE else f"{seconds:g}s"
+
+
+def cut_set(group: str, seconds: float) -> str:
+    """`test` for whole utterances, `test_3s` for their first three seconds."""
+    return group if seconds == WHOLE else f"{group}_{condition_name(seconds)}"
+
+
+PIECES = "train"
+TILES = cut_set(PIECES, TILE_SECONDS)  # all other training sets are sums of these, or cuts that start with one
+DEVELOPMENT = "dev"  # the enrolments of development trials; dev_3s and its like hold their tests
+
+
+@dataclass(frozen=True)
+class Cut:
+    set: str
+    id: str
+    side: str  # the stretch that it was cut from
+    first: int  # frames
+    stop: int
+    parts: list[str] = field(default_factory=list)  # the tiles whose statistics it sums, if it has no frames of its own
+    marks: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> Key:
+        return self.set, self.id
+
+    @property
+    def nominal_seconds(self) -> float:
+        """The duration that its set was cut to."""
+        return float(self.set.partition("_")[2].removesuffix("s") or WHOLE)
+
+    @property
+    def analysed(self) -> list[Key]:
+        """The cuts whose frames it is made of."""
+        return [(TILES, part) for part in self.parts] or [self.key]
 
 
 def start_of(clock: Array, seconds: float, within: Span) -> Span:

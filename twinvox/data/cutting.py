@@ -1,56 +1,107 @@
-"""Which cuts stage 1 makes of a stretch, and in which sets."""
+"""Which cuts are made of a stretch, and in which sets. They are planned on its clock alone."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.development import CUTS_PER_SIDE
 from twinvox.data import cuts
+from twinvox.data.cuts import DEVELOPMENT, PIECES, TILE_SECONDS, TILES, WHOLE, Cut, Span, cut_set
+from twinvox.data.folds import CUTS_PER_SIDE
+from twinvox.data.stretches import SidePlan, Stretch
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.recipe.layout import DEVELOPMENT_ENROLMENT, DEVELOPMENT_SECONDS, PIECES, TILES, cut_set
-from twinvox.recipe.shards import Cut
 
+DEVELOPMENT_TEST_SECONDS = (5.0, 3.0)  # beside the tiles themselves
 ENROLMENT_TILES = 15
 SHORT_SHARE = 2 / 3  # a cut that is more of its piece than this would only count the piece twice
+USED_WHOLE, SHORT, DEVELOPMENT_TEST = "used whole", "short", "development"  # a cut's marks
 
 
-def evaluation_cuts(group: str, name: str, clock: Array, durations: Sequence[float]) -> Iterator[Cut]:
-    for seconds in durations:
-        whole = math.isinf(seconds)
-        span = (0, len(clock)) if whole else cuts.start_of(clock, seconds, (0, len(clock)))
-        too_short = not whole and clock.sum() < (seconds - 0.1) * FRAMES_PER_SECOND
-        yield Cut(cut_set(group, seconds), name, name, *span, marks=["used whole"] if too_short else [])
+@dataclass(frozen=True)
+class EvaluationCutter:
+    """The start of an enrolment or test utterance, at each duration."""
+
+    cut_by: str
+    group: str
+    durations: Sequence[float]
+
+    def cut(self, stretch: Stretch, clock: Array) -> Iterator[Cut]:
+        everything = 0, len(clock)
+        for seconds in self.durations:
+            span = everything if seconds == WHOLE else cuts.start_of(clock, seconds, everything)
+            too_short = seconds != WHOLE and clock.sum() < (seconds - 0.1) * FRAMES_PER_SECOND
+            yield Cut(cut_set(self.group, seconds), stretch.id, stretch.id, *span, marks=[USED_WHOLE] * int(too_short))
 
 
-def training_cuts(side: str, clock: Array, plan: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator[Cut]:
+class _TiledSide:
+    """A training side's tiles, and the cuts that are made from them."""
+
+    def __init__(self, side: str, clock: Array, most: int) -> None:
+        self._clock = clock
+        spans = cuts.tiles(clock, most)
+        self.tiles = [Cut(TILES, f"{side}-{index:04d}", side, *span) for index, span in enumerate(spans)]
+
+    def summed(self, name: str, run: range) -> Cut:
+        first, last = self.tiles[run[0]], self.tiles[run[-1]]
+        return Cut(name, first.id, first.side, first.first, last.stop, [self.tiles[index].id for index in run])
+
+    def start(self, group: str, seconds: float, run: range, marks: Sequence[str] = ()) -> Cut:
+        """The first `seconds` of a run of tiles."""
+        first, last = self.tiles[run[0]], self.tiles[run[-1]]
+        span: Span = cuts.start_of(self._clock, seconds, (first.first, last.stop))
+        return Cut(cut_set(group, seconds), first.id, first.side, *span, marks=list(marks))
+
+
+@dataclass(frozen=True)
+class TrainingCutter:
     """Tiles; long pieces, which are sums of tiles; short cuts; and for a development side, its enrolment and tests."""
-    tiles = cuts.tiles(clock, plan["max_cuts"])
-    names = [f"{side}-{index:04d}" for index in range(len(tiles))]
-    marks: list[list[str]] = [[] for _ in tiles]
 
-    def summed(name: str, run: range) -> Cut:
-        return Cut(name, names[run[0]], side, tiles[run[0]][0], tiles[run[-1]][1], [names[index] for index in run])
+    cut_by: str
+    long_duration: float
+    short_durations: Sequence[float]
+    short_cuts: str
 
-    # A label with one side needs two pieces, or it would show no variation at all.
-    for piece in cuts.pieces(len(tiles), settings["long_duration"], 2 if plan["alone"] else 1) if tiles else []:
-        yield summed(PIECES, piece)
-        for seconds in settings["short_durations"]:
-            stride = math.ceil(seconds / cuts.TILE_SECONDS)
-            starts = piece[:1] if settings["short_cuts"] == "first" else piece[: len(piece) - stride + 1 : stride]
-            for index in starts if seconds <= SHORT_SHARE * cuts.TILE_SECONDS * len(piece) else ():
-                if seconds == cuts.TILE_SECONDS:
-                    marks[index].append("short")
-                else:
-                    span = cuts.start_of(clock, seconds, (tiles[index][0], tiles[piece[-1]][1]))
-                    yield Cut(cut_set(PIECES, seconds), names[index], side, *span, marks=["short"])
-    if plan["development"] and tiles:
-        enrolled = len(tiles) if plan["recurs"] else max(1, len(tiles) // 2)  # else its other half holds the tests
-        yield summed(DEVELOPMENT_ENROLMENT, range(min(enrolled, ENROLMENT_TILES)))
-        for index in cuts.spread(len(tiles), CUTS_PER_SIDE):
-            marks[index].append("development")
-            for seconds in DEVELOPMENT_SECONDS:
-                span = cuts.start_of(clock, seconds, tiles[index])
-                yield Cut(cut_set(DEVELOPMENT_ENROLMENT, seconds), names[index], side, *span)
-    for name, span, own in zip(names, tiles, marks, strict=True):
-        yield Cut(TILES, name, side, *span, marks=own)
+    def cut(self, stretch: Stretch, clock: Array) -> Iterator[Cut]:
+        assert stretch.plan
+        side = _TiledSide(stretch.id, clock, stretch.plan.max_cuts)
+        if not side.tiles:
+            return
+        # A label with one side needs two pieces, or it would show no variation at all.
+        for piece in cuts.pieces(len(side.tiles), self.long_duration, at_least=2 if stretch.plan.alone else 1):
+            yield side.summed(PIECES, piece)
+            for seconds in self.short_durations:
+                yield from self._short_cuts(side, piece, seconds)
+        if stretch.plan.development:
+            yield from _development_cuts(side, stretch.plan)
+        yield from side.tiles  # last, as the others have marked them
+
+    def _short_cuts(self, side: _TiledSide, piece: range, seconds: float) -> Iterator[Cut]:
+        if seconds > SHORT_SHARE * TILE_SECONDS * len(piece):
+            return
+        stride = math.ceil(seconds / TILE_SECONDS)
+        for index in piece[:1] if self.short_cuts == "first" else piece[: len(piece) - stride + 1 : stride]:
+            if seconds == TILE_SECONDS:
+                side.tiles[index].marks.append(SHORT)
+            else:
+                yield side.start(PIECES, seconds, range(index, piece.stop), [SHORT])
+
+
+def _development_cuts(side: _TiledSide, plan: SidePlan) -> Iterator[Cut]:
+    count = len(side.tiles)
+    enrolled = count if plan.recurs else max(1, count // 2)  # else its other half holds the tests
+    yield side.summed(DEVELOPMENT, range(min(enrolled, ENROLMENT_TILES)))
+    for index in cuts.spread(count, CUTS_PER_SIDE):
+        side.tiles[index].marks.append(DEVELOPMENT_TEST)
+        for seconds in DEVELOPMENT_TEST_SECONDS:
+            yield side.start(DEVELOPMENT, seconds, range(index, index + 1))
+
+
+Cutter = EvaluationCutter | TrainingCutter
+
+
+def plan_cuts(cutter: Cutter, stretch: Stretch, frames: int, find_speech: Callable[[], Array]) -> list[Cut]:
+    """`find_speech` gives a decision for each frame, and is called only if durations count speech."""
+    clock = find_speech() if cutter.cut_by == "speech" and frames else np.ones(frames, bool)
+    return list(cutter.cut(stretch, clock))

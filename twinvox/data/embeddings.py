@@ -1,89 +1,82 @@
-"""What back ends take: vectors, their labels for training, and trials."""
+"""What extractors give and scorers take."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from twinvox.arrays import Array
 
-UNLABELLED = -1
 
+@dataclass(frozen=True)
+class LazyRows:
+    """A matrix too large to hold. Indexing it costs nothing; `np.asarray` loads the rows that are left."""
 
-class Rows(Protocol):
-    """An array, or something that fetches rows from disk as an array would."""
+    loaders: Array  # of objects: for each row, a function that returns it
 
-    def __getitem__(self, rows: Array, /) -> Array: ...
+    @staticmethod
+    def of(loaders: Sequence[Callable[[], Array]]) -> "LazyRows":
+        return LazyRows(np.array(loaders, object))
+
+    def __len__(self) -> int:
+        return len(self.loaders)
+
+    def __getitem__(self, rows: Array | slice) -> "LazyRows":
+        return LazyRows(self.loaders[rows])
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        first = self.loaders[0]()
+        matrix = np.empty((len(self), first.size), dtype or first.dtype)
+        for row, load in enumerate(self.loaders):
+            matrix[row] = (load() if row else first).ravel()
+        return matrix
 
 
 @dataclass(frozen=True)
-class _Subset:
-    whole: Rows
-    rows: Array
-
-    def __getitem__(self, rows: Array, /) -> Array:
-        return self.whole[self.rows[rows]]
+class Embedding:
+    vector: Array
+    seconds: float  # of speech; NaN if unknown
+    supervector: Array | None = None
 
 
 @dataclass(frozen=True)
 class Embeddings:
     vectors: Array  # (utterances, dimensions)
-    seconds: Array  # of speech; NaN where unknown
-    supervectors: Rows | None = None
-    models: Array | None = None  # for enrolment: the model, numbered from 0, that each row belongs to
+    seconds: Array
+    supervectors: Array | LazyRows | None = None
+    models: Array | None = None  # only for enrolments: the model, numbered from 0, that each row belongs to
+
+    @staticmethod
+    def stack(embeddings: Sequence[Embedding], models: Array | None = None) -> "Embeddings":
+        has_supervectors = all(embedding.supervector is not None for embedding in embeddings)
+        return Embeddings(
+            np.array([embedding.vector for embedding in embeddings]),
+            np.array([embedding.seconds for embedding in embeddings], float),
+            np.array([embedding.supervector for embedding in embeddings]) if has_supervectors else None,
+            models,
+        )
 
     def __len__(self) -> int:
         return len(self.vectors)
 
     @property
-    def groups(self) -> Array:
-        return np.arange(len(self)) if self.models is None else self.models
-
-    def take(self, rows: Array, models: Array | None = None) -> "Embeddings":
-        supervectors = None if self.supervectors is None else _Subset(self.supervectors, rows)
-        return Embeddings(self.vectors[rows], self.seconds[rows], supervectors, models)
-
-
-@dataclass(frozen=True)
-class Labels:
-    """One entry a training vector. Speakers, conversations and sides are numbers."""
-
-    kind: Array  # "long", "short", or for `best` alone "tile", "enroll" and "test"
-    speaker: Array  # the global label, or UNLABELLED
-    local: Array  # the label inside its conversation, or UNLABELLED
-    conversation: Array
-    side: Array  # one speaker's part of one conversation
-    first: Array  # the stretch of its side that the vector covers
-    stop: Array
-    nominal: Array  # the duration that it was cut to, in seconds; infinite for whole utterances
-    fold: Array
-    sex: Array  # "m", "f" or ""
-    corpus: Array
-    agent: Array
-    development: Array  # whether it may take part in development trials
-    reference: Array  # whether it may serve in a cohort
-
-    def take(self, rows: Array) -> "Labels":
-        return Labels(**{field.name: getattr(self, field.name)[rows] for field in fields(self)})
+    def is_enrolment(self) -> bool:
+        return self.models is not None
 
     @property
-    def pooled(self) -> Array:
-        """The local label where there is one, else the global one."""
-        return np.where(self.local != UNLABELLED, self.local + self.speaker.max() + 1, self.speaker)
+    def groups(self) -> Array:
+        """For each row, its row in a prepared side: its model's, or for a test its own."""
+        return np.arange(len(self)) if self.models is None else self.models
 
+    @property
+    def group_seconds(self) -> Array:
+        return np.bincount(self.groups, self.seconds)
 
-@dataclass(frozen=True)
-class Training:
-    """`classes` and `branches` are a system's own view: who counts as one speaker, and which vectors are alike."""
+    def as_enrolment(self) -> "Embeddings":
+        """Each row is a model, unless models are given already."""
+        return replace(self, models=self.groups)
 
-    embeddings: Embeddings
-    labels: Labels
-    classes: Array
-    branches: Array
-
-    def take(self, rows: Array) -> "Training":
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return Training(self.embeddings.take(rows), self.labels.take(rows), self.classes[rows], self.branches[rows])
-
-    def with_vectors(self, vectors: Array) -> "Training":
-        return replace(self, embeddings=replace(self.embeddings, vectors=vectors))
+    def take(self, rows: Array, models: Array | None = None) -> "Embeddings":
+        supervectors = None if self.supervectors is None else self.supervectors[rows]
+        return Embeddings(self.vectors[rows], self.seconds[rows], supervectors, models)

@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from twinvox.data.speech import NarrowbandError, segment_bounds
 from twinvox.errors import FAULTS_SHOWN, Faults, InputError, describe
 from twinvox.features.bandwidth import NARROW_RATE, WIDE_RATE, is_narrowband
 from twinvox.io.audio import Recording, Source, needs_a_program, open_sound, source_of
-from twinvox.io.datadir import Utterance, files_of
+from twinvox.io.datadir import Utterance, files_of, place_in_archive
 from twinvox.workflow.digests import DigestCache, digest_of
 
 SAMPLED_RECORDINGS, SAMPLED_SECONDS = 24, 45
@@ -23,15 +22,24 @@ MAX_CORRUPT_SHARE = 0.01
 GUESSED_SECONDS = 60.0
 
 
+def _words_and_files(command: str, folder: str) -> tuple[list[str], list[Path]]:
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return [command], []
+    paths = {word: Path(folder, word.strip("<|")) for word in words}
+    others = [word for word in words if not os.path.isfile(paths[word])]
+    return others, [paths[word] for word in words if word not in others]
+
+
 def content_digest(utterance: Utterance, content: str, digests: DigestCache) -> str:
     """Of what its recording holds. A file's name does not count; a command's words, and the files among them, do."""
-    files, text = files_of(utterance, content), [] if content == "wav.scp" else [utterance.entry]
+    files, text = files_of(utterance, content), list[str]()
     if utterance.entry.endswith("|"):
-        text = [utterance.entry]
-        with suppress(ValueError):
-            words = shlex.split(utterance.entry)
-            text = [word for word in words if not os.path.isfile(Path(utterance.folder, word.strip("<|")))]
-            files += [Path(utterance.folder, word.strip("<|")) for word in words if word not in text]
+        text, named = _words_and_files(utterance.entry, utterance.folder)
+        files += named
+    elif content != "wav.scp":
+        text = [place_in_archive(utterance, content)]
     return digest_of([text, [digests(file) for file in files]])
 
 
@@ -112,7 +120,7 @@ def _source(utterance: Utterance) -> Source:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Findings:
     rate: int
     usable: dict[str, list[Utterance]]
     corrupt: list[tuple[str, str]]  # training utterances, each with its reason
@@ -128,7 +136,7 @@ def _choose_rate(survey: Survey, training: Sequence[Utterance], asked: int | Non
 
 def check_audio(
     survey: Survey, directories: Mapping[str, Sequence[Utterance]], rate: int | None, faults: Faults
-) -> Verdict:
+) -> Findings:
     """Training may lose a few utterances. Enrolment and test may not: each of their problems is a fault."""
     usable, found = {name: list[Utterance]() for name in directories}, []
     corrupt, narrow = list[tuple[str, str]](), list[tuple[str, str]]()
@@ -156,4 +164,4 @@ def check_audio(
             elif below or (survey.narrow_share(utterances) > 0.5 and rate == WIDE_RATE):
                 found += list(below.values()) or [str(NarrowbandError(f"the audio of --{name}", WIDE_RATE))]
     faults += dict.fromkeys(found)
-    return Verdict(rate or WIDE_RATE, usable, corrupt, narrow)
+    return Findings(rate or WIDE_RATE, usable, corrupt, narrow)

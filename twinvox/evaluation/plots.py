@@ -1,4 +1,4 @@
-"""The report's figures. Each system keeps its colour and its dashes, so that they can be told apart in grey too."""
+"""The report's figures. The leader is black; each other system has a colour and dashes, which tell in grey too."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist
@@ -20,8 +20,8 @@ def distinct(rows: Iterable[Mapping[str, Any]], column: str) -> list[Any]:
     return list(dict.fromkeys(row[column] for row in rows))
 
 
-def style(name: str, names: Sequence[str]) -> dict[str, Any]:
-    if name == "best":
+def style(name: str, names: Sequence[str], leader: str = "") -> dict[str, Any]:
+    if name == leader:
         return {"color": "black", "linewidth": 2.2, "label": name}
     place = list(names).index(name)
     return {"color": COLOURS[place % len(COLOURS)], "linestyle": DASHES[place % len(DASHES)], "label": name}
@@ -43,7 +43,7 @@ def _probit(rates: Iterable[float]) -> Array:
     return np.array([NormalDist().inv_cdf(min(max(rate, 1e-6), 1 - 1e-6)) for rate in rates])
 
 
-def det_curves(curves: Rows) -> Figure:
+def det_curves(curves: Rows, leader: str) -> Figure:
     conditions, systems = distinct(curves, "condition"), distinct(curves, "system")
     figure, axes = panels(len(conditions))
     ticks, ends = _probit(np.divide(DET_TICKS, 100)), _probit([0.0005, 0.5])
@@ -51,7 +51,9 @@ def det_curves(curves: Rows) -> Figure:
     for panel, condition in zip(axes, conditions, strict=True):
         panel.plot(ends, ends, color="#bbbbbb", linewidth=0.8)
         for curve in (curve for curve in curves if curve["condition"] == condition):
-            panel.plot(_probit(curve["false_accept"]), _probit(curve["miss"]), **style(curve["system"], systems))
+            panel.plot(
+                _probit(curve["false_accept"]), _probit(curve["miss"]), **style(curve["system"], systems, leader)
+            )
         panel.set(title=f"{condition} tests", xlabel="false accepts (%)", xticks=ticks, yticks=ticks)
         panel.set(xticklabels=labels, yticklabels=labels, xlim=ends, ylim=ends)
     axes[0].set_ylabel("false rejects (%)")
@@ -68,20 +70,22 @@ def score_distributions(curves: Rows, system: str) -> Figure:
             ("targets", "same speaker", COLOURS[0]),
         ):
             panel.stairs(100 * np.array(curve[name]), curve["edges"], fill=True, alpha=0.55, color=colour, label=label)
-        panel.set(title=f"{curve['condition']} tests", xlabel="log likelihood ratio" if system == "best" else "score")
+        panel.set(
+            title=f"{curve['condition']} tests", xlabel="log likelihood ratio" if curve["calibrated"] else "score"
+        )
     axes[0].set_ylabel("share of trials (%)")
     axes[0].legend(fontsize=8)
     return figure
 
 
-def eer_lines(panel: Axes, rows: Rows, across: str, by: str, order: Sequence[Any]) -> None:
+def eer_lines(panel: Axes, rows: Rows, across: str, by: str, order: Sequence[Any], leader: str = "") -> None:
     """One line for each value of `by`, with its intervals, over the values of `across`."""
     names = distinct(rows, by)
     for place, name in enumerate(names):
         own = sorted((row for row in rows if row[by] == name), key=lambda row: order.index(row[across]))
         x = np.array([order.index(row[across]) for row in own]) + 0.035 * (place - (len(names) - 1) / 2)
         eer, low, high = (np.array([float(row[column]) for row in own]) for column in ("eer", "eer_low", "eer_high"))
-        look = style(name, names)
+        look = style(name, names, leader)
         panel.plot(x, eer, marker="o", markersize=4, **look)
         panel.vlines(x, low, high, color=look["color"], alpha=0.35, linewidth=1.2)
     panel.set(xticks=range(len(order)), xticklabels=list(map(str, order)), ylabel="EER (%)", ylim=(0, None))
@@ -89,9 +93,9 @@ def eer_lines(panel: Axes, rows: Rows, across: str, by: str, order: Sequence[Any
     panel.legend(fontsize=8, ncols=1 + (len(names) > 4))
 
 
-def eer_by_duration(results: Rows) -> Figure:
+def eer_by_duration(results: Rows, leader: str) -> Figure:
     figure, (panel,) = panels(1, width=6.4, height=3.8)
     order = sorted(distinct(results, "condition"), key=lambda name: float(name.replace("full", "infs")[:-1]))
-    eer_lines(panel, results, "condition", "system", order)
+    eer_lines(panel, results, "condition", "system", order, leader)
     panel.set_xlabel("test duration")
     return figure

@@ -1,5 +1,6 @@
 """The error rates to expect at a threshold, for each pairing of durations, and which rates the data can vouch for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,17 @@ class Rates:
     seconds: Array  # (cells, 2): the typical speech on the longer and the shorter side
     curves: Array  # (cells, 3, thresholds)
     lowest_supported: Array
+
+    def save(self) -> dict[str, Array]:
+        return {
+            "rates.seconds": self.seconds,
+            "rates.curves": self.curves,
+            "rates.lowest_supported": self.lowest_supported,
+        }
+
+    @staticmethod
+    def load(arrays: Mapping[str, Array]) -> "Rates":
+        return Rates(arrays["rates.seconds"], arrays["rates.curves"], arrays["rates.lowest_supported"])
 
     def nearest(self, enrol_seconds: float, test_seconds: float) -> Cell:
         pair = np.maximum(np.sort([enrol_seconds, test_seconds])[::-1], 0.5)

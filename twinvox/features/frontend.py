@@ -1,4 +1,4 @@
-"""The whole front end. The recipe calls its parts stage by stage; a trained model calls `FrontEnd.features`."""
+"""The whole front end. Stages 1 to 3 keep what each part gives; a trained extractor calls `FrontEnd.features`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -79,12 +79,26 @@ class FrontEnd:
     def from_settings(settings: dict[str, Any]) -> "FrontEnd":
         return FrontEnd(Mfcc(**settings["mfcc"]), VqVad(**settings["vad"]))
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        mfcc, vad = self.mfcc, self.vad
+        bands = {"num_mel_bins": mfcc.num_mel_bins, "low_freq": mfcc.low_freq, "high_freq": mfcc.high_freq}
+        return {
+            "mfcc": {"sample_rate": mfcc.sample_rate, "num_ceps": mfcc.num_ceps, **bands},
+            "vad": {"energy_floor": vad.energy_floor, "hangover": vad.hangover},
+        }
+
     def speech(self, cepstra: Array, cues: Array) -> Array:
         return self.vad(cepstra * self.mfcc.unlifter, cues[:, 0], cues[:, 1] > 0)
 
-    def features(self, signal: Signal) -> Array:
-        cepstra, cues = signal.analyse(0, signal.frames)
-        return warped_speech(cepstra, self.speech(cepstra, cues))
+    def speech_of(self, signal: Signal, given: Array | None = None) -> Array:
+        """A decision for each frame of the whole signal, unless those are `given`."""
+        return self.speech(*signal.analyse(0, signal.frames)) if given is None else given
+
+    def features(self, signal: Signal, span: tuple[int, int], given: Array | None = None) -> Array:
+        """Of the speech in these frames, borrowing nothing from the others."""
+        cepstra, cues = signal.analyse(*span)
+        return warped_speech(cepstra, self.speech(cepstra, cues) if given is None else given[slice(*span)])
 
 
 def warped_speech(cepstra: Array, speech: Array) -> Array:

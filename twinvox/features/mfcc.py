@@ -38,6 +38,11 @@ def _square(spectra: Array, scale: float, out: Array) -> None:
             out[t, k] = np.float32(scale) * (spectra[t, k].real ** 2 + spectra[t, k].imag ** 2)
 
 
+def count_frames(samples: int, rate: int) -> int:
+    """Whole frames only, as in Kaldi."""
+    return max(0, (samples - round(FRAME_SECONDS * rate)) // (rate // FRAMES_PER_SECOND) + 1)
+
+
 @dataclass(frozen=True)
 class Mfcc:
     """A negative or zero `high_freq` counts down from the Nyquist frequency, as in Kaldi."""
@@ -104,8 +109,7 @@ class Mfcc:
         return (2 / emphasis / np.sum(self.window**2)).astype(np.float32)
 
     def count_frames(self, samples: int) -> int:
-        """Whole frames only, as in Kaldi."""
-        return max(0, (samples - len(self.window)) // self.shift + 1)
+        return count_frames(samples, self.sample_rate)
 
     def sample_span(self, first: int, stop: int) -> slice:
         """The samples that frames `first` to `stop - 1` cover."""

@@ -182,7 +182,10 @@ def read_arrays(path: Path) -> dict[str, Array]:
     arrays = {}
     for key, matrix in read_archive(path):
         name, _, shape = key.rpartition(":")
-        arrays[name] = matrix.reshape([int(size) for size in shape.split("x") if size])
+        try:
+            arrays[name] = matrix.reshape([int(size) for size in shape.split("x") if size])
+        except ValueError:
+            raise InputError(f"{path}: damaged at the key {key!r}. Copy or write it again.") from None
     return arrays
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -115,6 +115,13 @@ def npz_member(utterance: Utterance) -> tuple[str, str]:
     return f"{stem}.npz", name
 
 
+def place_in_archive(utterance: Utterance, content: str) -> str:
+    """For ready features or vectors: its entry, less the name of the file."""
+    if content.endswith(".npz"):
+        return npz_member(utterance)[1]
+    return utterance.entry.removeprefix(ark.archive_of(utterance.entry))
+
+
 def files_of(utterance: Utterance, content: str) -> list[Path]:
     """The files that its entries name outright; a command names none."""
     entries = [ark.archive_of(utterance.vad)] if utterance.vad else []
@@ -168,13 +175,18 @@ def read_data_dir(
     return check_utterances(folder, tables, content, vad, base, faults)
 
 
-def model_members(enroll: Iterable[Utterance]) -> dict[str, list[Utterance]]:
+def members_by_id(utt2spk: Mapping[str, str]) -> dict[str, list[str]]:
     """A trial's model is a speaker of the enrolment directory, or else one of its utterances."""
-    alone, speakers = {}, defaultdict(list)
-    for utterance in enroll:
-        alone[utterance.id] = [utterance]
-        speakers[utterance.speaker].append(utterance)
-    return alone | speakers
+    speakers = defaultdict(list)
+    for utterance, speaker in utt2spk.items():
+        speakers[speaker].append(utterance)
+    return {utterance: [utterance] for utterance in utt2spk} | speakers
+
+
+def model_members(enroll: Iterable[Utterance]) -> dict[str, list[Utterance]]:
+    by_id = {utterance.id: utterance for utterance in enroll}
+    members = members_by_id({key: utterance.speaker for key, utterance in by_id.items()})
+    return {model: [by_id[key] for key in keys] for model, keys in members.items()}
 
 
 def to_tables(utterances: Iterable[Utterance], content: str = "wav.scp") -> Tables:

@@ -105,7 +105,7 @@ class Accumulators:
         return np.tril(_cholesky(self.moments[-1] / np.float32(self.totals[0]), self.cross.shape[1], 0))
 
 
-class Extractor:
+class TotalVariability:
     def __init__(self, loadings: Array, gaussians: int, precisions: Array | None = None) -> None:
         """`loadings` is T, (gaussians × dimensions, rank); `precisions` holds each Σ_c⁻¹."""
         self.rank = loadings.shape[1]

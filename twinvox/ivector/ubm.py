@@ -1,6 +1,6 @@
 """The universal background model: a diagonal GMM, grown by splitting and trained by EM."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +30,13 @@ class Ubm:
     weights: Array  # (gaussians,)
     means: Array  # (gaussians, dimensions)
     variances: Array  # (gaussians, dimensions)
+
+    def save(self) -> dict[str, Array]:
+        return {"weights": self.weights, "means": self.means, "variances": self.variances}
+
+    @staticmethod
+    def load(arrays: Mapping[str, Array]) -> "Ubm":
+        return Ubm(arrays["weights"], arrays["means"], arrays["variances"])
 
     @cached_property
     def coefficients(self) -> Array:

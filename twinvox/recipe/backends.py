@@ -1,63 +1,128 @@
-"""What stages 7 to 10 share: the systems of a run, their training data, and their trained parameters."""
+"""Where a run's scorers come from: stage 8's outputs under backend/, or the model that --model names."""
 
-import functools
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
-from twinvox.data.embeddings import Training
-from twinvox.errors import UnsupportedError
+from twinvox.arrays import Array
+from twinvox.backend.held_out import HeldOutTrials
+from twinvox.backend.packing import pack, unpack
+from twinvox.backend.scorer import Scorer
+from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.io import ark
-from twinvox.recipe.data_folder import groups_of
-from twinvox.recipe.statistics import system_names
-from twinvox.recipe.step import Step
-from twinvox.recipe.vectors import GIVEN, load_training
+from twinvox.recipe.given_model import GivenModel
+from twinvox.recipe.settings import OPTIONS, Settings
 from twinvox.serving import model_folder
-from twinvox.systems import Fitted, Options, Parameters, find_system
-from twinvox.workflow.experiment import Experiment, Output
+from twinvox.systems import SYSTEMS
+from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json, write_json
 
+NOT_SETTINGS = ("exp", "stage", "stop_stage", "nj", "cmd", "config", "corpus_url")
 
-class Backends:
-    def __init__(self, step: Step) -> None:
-        self._step, self.has_trials = step, "test" in groups_of(step.exp)
-        self.systems = {name: find_system(name) for name in system_names(step.settings, self.has_trials)}
-        self.data = functools.cache(lambda extractor: load_training(step.exp, extractor, step.settings.short_duration))
 
-    def extractor(self, name: str) -> str:
-        return GIVEN if self._step.settings.vectors else self.systems[name].extractor
+@dataclass
+class Status:
+    """How the training of one system, or of its transforms, went."""
 
-    def code(self, name: str) -> list[Path]:
-        return [Path(str(self.systems[name].module.__file__))]
+    left_out: str | None = None  # why the data cannot support it
+    uncalibrated: str | None = None  # why it has no calibration, and so cannot be a model
+    development_cost: float | None = None
+    notes: list[str] = field(default_factory=list)
 
-    def training_inputs(self, name: str) -> list[str]:
-        return [f"ivectors/{self.extractor(name)}/train", "data/train/sides.jsonl"]
+    def write(self, folder: Path) -> None:
+        write_json(folder / "status.json", asdict(self))
 
-    def training(self, name: str) -> Training:
-        return self.systems[name].view(*self.data(self.extractor(name))[:2])
+    @staticmethod
+    def read(folder: Path) -> "Status":
+        return Status(**read_json(folder / "status.json"))
 
-    def train(self, name: str, output: Output, fit: Callable[[Options], Parameters]) -> None:
-        """Writes final.ark, or else why the data cannot support the system."""
-        notes, reason = list[str](), None
-        try:
-            ark.write_arrays(output.work / "final.ark", fit(self._step.settings.backend_options(notes.append)))
-        except UnsupportedError as error:
-            reason = str(error)
-        write_json(output.work / "status.json", {"left_out": reason, "notes": notes})
-        output.commit()
-        for note in notes:
-            self._step.say(f"{name}: {note}")
 
-    def fitted(self, name: str) -> Fitted:
-        if model := self._step.settings.model:
-            return Fitted(self.systems[name], {}, model_folder.read_part(model, "backend"))
-        parts = (ark.read_arrays(self._step.exp / f"{stage}/{name}/final.ark") for stage in ("transforms", "backend"))
-        return Fitted(self.systems[name], *parts)
+def write_scorer(folder: Path, scorer: Scorer) -> None:
+    layout, arrays = pack(scorer)
+    write_json(folder / "scorer.json", layout)
+    ark.write_arrays(folder / "final.ark", arrays)
+
+
+class Backends(ABC):
+    steps: ClassVar[tuple[str, ...]]
+    shown_options: ClassVar[tuple[str, ...]]  # those that the results depend on, for the report
+
+    def __init__(self, settings: Settings, exp: Experiment) -> None:
+        self.settings, self.exp = settings, exp
+
+    @abstractmethod
+    def statuses(self) -> dict[str, Status]:
+        """Of every system of the run."""
+
+    @abstractmethod
+    def scorer(self, name: str) -> Scorer:
+        """Calibrated, if it could be."""
+
+    @abstractmethod
+    def made_from(self, name: str) -> tuple[list[str], Mapping[str, object]]:
+        """The inputs and the settings by which an output depends on that scorer."""
 
     def usable(self) -> list[str]:
-        return [
-            name for name in self.systems if self._step.settings.model or not left_out(self._step.exp, "backend", name)
-        ]
+        return [name for name, status in self.statuses().items() if not status.left_out]
+
+    def scorer_as_asked(self, name: str) -> Scorer:
+        """By --scores."""
+        scorer = self.scorer(name)
+        return scorer.scorer if isinstance(scorer, Calibrated) and self.settings.scores == "raw" else scorer
 
 
-def left_out(exp: Experiment, stage: str, name: str) -> str | None:
-    return read_json(exp / f"{stage}/{name}/status.json")["left_out"]
+class TrainedBackends(Backends):
+    steps = ("train_transforms", "train_backends", "score_trials", "export_model")
+    shown_options = tuple(name for name in OPTIONS if name not in NOT_SETTINGS)
+
+    @property
+    def names(self) -> list[str]:
+        """Naming a system in --export is enough to run it."""
+        return list(dict.fromkeys([*self.settings.systems, *filter(None, [self.settings.export])]))
+
+    def statuses(self) -> dict[str, Status]:
+        return {name: Status.read(self.exp / f"backend/{name}") for name in self.names}
+
+    def scorer(self, name: str) -> Scorer:
+        folder = self.exp / f"backend/{name}"
+        return unpack(read_json(folder / "scorer.json"), ark.read_arrays(folder / "final.ark"), folder)
+
+    def made_from(self, name: str) -> tuple[list[str], Mapping[str, object]]:
+        return [f"backend/{name}"], {}
+
+    def has_held_out_scores(self, name: str) -> bool:
+        return (self.exp / f"backend/{name}/held_out.ark").exists()
+
+    def held_out_scores(self, name: str, scorer: Scorer, trials: HeldOutTrials) -> Array:
+        """For each development trial; calibrated if `scorer`, which is that system's, is."""
+        scores = ark.read_arrays(self.exp / f"backend/{name}/held_out.ark")["scores"]
+        return scorer.calibration(scores, *trials.seconds.T) if isinstance(scorer, Calibrated) else scores
+
+    def to_export(self) -> str | None:
+        """--export; else the preferred system; else the winner on the development trials, if any is calibrated."""
+        costs = {
+            name: own.development_cost for name, own in self.statuses().items() if own.development_cost is not None
+        }
+        return self.settings.export or min(
+            costs, key=lambda name: (not SYSTEMS[name].preferred, costs[name]), default=None
+        )
+
+
+class ModelsBackend(Backends):
+    steps = ("score_trials",)
+    shown_options = ("model", "enroll", "test", "trials", "test_durations", "enroll_duration", "cut_by", "scores")
+
+    def __init__(self, settings: Settings, exp: Experiment, given: GivenModel) -> None:
+        super().__init__(settings, exp)
+        self._given = given
+
+    def statuses(self) -> dict[str, Status]:
+        return {self._given.model.system: Status()}
+
+    def scorer(self, name: str) -> Scorer:
+        return self._given.model.scorer
+
+    def made_from(self, name: str) -> tuple[list[str], Mapping[str, object]]:
+        return [], {"model": model_folder.fingerprint(self._given.folder)}

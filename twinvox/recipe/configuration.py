@@ -4,11 +4,11 @@ import os
 import shlex
 import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from twinvox.errors import InputError
-from twinvox.recipe.layout import STATE
 from twinvox.recipe.settings import (
     OPTIONS,
     STAGE_CONFS,
@@ -19,11 +19,13 @@ from twinvox.recipe.settings import (
     parse_words,
     read_config,
 )
-from twinvox.workflow.files import read_json
+from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.files import read_json, write_json
 from twinvox.workflow.processes import usable_cores
 
 SOURCES = {"corpus", "train", "local_train", "model"}  # naming one of these describes an experiment afresh
 FOR_ONE_RUN = {"exp", "stage", "stop_stage"}
+MEMORY = "options.json"
 EVALUATION = ("enroll", "test", "trials")
 
 
@@ -45,7 +47,7 @@ def _with_configs(given: Sequence[Given]) -> list[Given]:
     return [item for path, folder in paths for item in read_config(path, folder)] + list(given)
 
 
-def _check(settings: Settings, root: Path) -> None:
+def _check_combination(settings: Settings) -> None:
     s, lists = settings, [flag(name) for name in EVALUATION if getattr(settings, name) is None]
     rules = [
         (
@@ -58,7 +60,13 @@ def _check(settings: Settings, root: Path) -> None:
         ),
         (s.corpus_dir and s.corpus != "libri", "--corpus-dir goes with --corpus libri"),
         (s.model and (s.train or s.local_train), "--model scores with a finished model: drop it or the training lists"),
-        (len(lists) in (1, 2) or (s.model and lists), f"scoring also needs {' and '.join(lists)}"),
+        (
+            not (s.has_training or s.model or s.vectors),
+            "evaluation lists need something to score with: give --train, --local-train, --model or --vectors",
+        ),
+        (s.model and s.export, "--model scores with a finished model, and writes none: drop --export"),
+        (s.export and not s.has_training, "--export calibrates on training speakers: give --train or --local-train"),
+        (len(lists) in (1, 2) or (lists and not s.has_training), f"scoring also needs {' and '.join(lists)}"),
         (s.vectors and (s.feats or s.vad), "--vectors skips the front end: drop --feats and --vad"),
         (
             s.vectors and (s.test_durations, s.enroll_duration) != ((float("inf"),), float("inf")),
@@ -72,36 +80,67 @@ def _check(settings: Settings, root: Path) -> None:
     for broken, message in rules:
         if broken:
             raise InputError(f"{message}.")
+
+
+def _check_runner(command: str, root: Path) -> None:
     try:
-        runner = shlex.split(s.cmd)[0]
+        runner = shlex.split(command)[0]
     except ValueError as error:
-        raise InputError(f"--cmd '{s.cmd}': {error}.") from None
+        raise InputError(f"--cmd '{command}': {error}.") from None
     if not (shutil.which(root / runner) or shutil.which(runner)):
         raise InputError(f"the job runner '{runner}' was not found. Mend --cmd or cmd.sh.")
 
 
+def remember(exp: Experiment, given: Sequence[Given]) -> None:
+    """Paths inside the experiment are kept so that they move with it."""
+
+    def portable(item: Given) -> Given:
+        name, text, folder = item
+        value = parse_value(item)
+        inside = isinstance(value, Path) and value.is_relative_to(exp.folder)
+        return name, exp.portable(str(value)) if inside else text, exp.portable(folder)
+
+    write_json(exp.state / MEMORY, [portable(item) for item in given if item[0] not in FOR_ONE_RUN])
+
+
+def _recall(exp: Experiment, named: Collection[str]) -> list[Given]:
+    """How the experiment was started, less what this command line names anew."""
+    earlier = read_json(exp.state / MEMORY) if (exp.state / MEMORY).is_file() else []
+    return [
+        (name, exp.located(text), exp.located(folder))
+        for name, text, folder in earlier
+        if name == "config" or name not in named
+    ]
+
+
+def _usual_name(named: Mapping[str, Any]) -> str:
+    if named.get("corpus"):
+        return named["corpus"]
+    if "model" in named:
+        return "scoring"
+    return "own" if named.keys() & {*SOURCES, *EVALUATION} else "demo"
+
+
+def _names(given: Sequence[Given]) -> set[str]:
+    return {name for name, _, _ in _with_configs(given)}
+
+
 def resolve(words: Sequence[str], root: Path) -> tuple[Settings, list[Given]]:
-    """The settings, and the options that the experiment should remember."""
+    """The settings, and the options that describe the experiment."""
     given = parse_words(words, os.getcwd())
     named = {item[0]: parse_value(item) for item in _with_configs(given)}
-    own = named.keys() & (SOURCES | set(EVALUATION))
-    usual_name = named.get("corpus") or ("scoring" if "model" in own else "own" if own else "demo")
-    exp = named.get("exp") or root / "exp" / usual_name
-    if not named.keys() & SOURCES and (memory := exp / STATE / "options.json").is_file():
-        given = [
-            (name, text, folder) for name, text, folder in read_json(memory) if name == "config" or name not in named
-        ] + given
-        given = list(dict.fromkeys(given))
+    exp = named.get("exp") or root / "exp" / _usual_name(named)
+    if not named.keys() & SOURCES:
+        given = list(dict.fromkeys([*_recall(Experiment(exp), named), *given]))
+    if not _names(given) & {*SOURCES, *EVALUATION}:
+        given = [("corpus", "demo", ""), *given]
     chosen = _with_configs(given)
-    if not {item[0] for item in chosen} & SOURCES:
-        if own:
-            raise InputError("evaluation lists need something to score with: give --train, --local-train or --model.")
-        given, chosen = [("corpus", "demo", ""), *given], [("corpus", "demo", ""), *chosen]
     corpus = next((parse_value(item) for item in reversed(chosen) if item[0] == "corpus"), None)
     preset = read_config(root / "conf" / f"{corpus}.conf", str(root)) if corpus else []
     every = [*defaults(root), *preset, *chosen]
     values = {"nj": usable_cores(), "cmd": os.environ.get("train_cmd", "utils/run.py")}  # noqa: SIM112 - Kaldi's name
     values |= {item[0]: parse_value(item) for item in every} | {"exp": exp}
     settings = Settings(**values, folders={name: Path(folder) for name, _, folder in every})  # type: ignore[arg-type]
-    _check(settings, root)
-    return settings, [item for item in given if item[0] not in FOR_ONE_RUN]
+    _check_combination(settings)
+    _check_runner(settings.cmd, root)
+    return settings, given

@@ -1,41 +1,48 @@
-"""Score the experiment's trials with a trained system."""
+"""Score the experiment's trials with a scorer."""
 
 import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from twinvox.arrays import Array
-from twinvox.backend.scoring import score_trials
-from twinvox.evaluation.summary import Estimate, eer_percent
-from twinvox.io.datadir import model_members
+from twinvox.backend.scorer import Scorer
+from twinvox.backend.scoring import prepare_models, prepare_tests, score_trials
+from twinvox.data.cuts import cut_set
+from twinvox.io.datadir import members_by_id
+from twinvox.io.shards import read_text_table
 from twinvox.io.trials import load_trials
-from twinvox.recipe.conditions import evaluation_people
-from twinvox.recipe.data_folder import read_utterances
-from twinvox.recipe.layout import cut_set
-from twinvox.recipe.step import Step
-from twinvox.recipe.vectors import load_set
-from twinvox.systems import Fitted
+from twinvox.recipe.embedding_tables import load_set
+from twinvox.recipe.extraction import Extraction
 
 
-def scoring_inputs(extractor: str) -> list[str]:
-    vectors = [f"ivectors/{extractor}/{group}" for group in ("enroll", "test")]
+@dataclass(frozen=True)
+class Scored:
+    seconds: float  # the tests' duration
+    scores: Array
+    no_evidence: int  # trials that had no speech on one side
+
+
+def scoring_inputs(extraction: Extraction) -> list[str]:
+    vectors = [f"{extraction.folder}/{group}" for group in ("enroll", "test")]
     return [*vectors, "data/enroll/utt2spk", "data/trials.json", "data/trials.npy"]
 
 
 class Evaluator:
-    def __init__(self, step: Step, extractor: str) -> None:
-        self._exp, self.trials = step.exp, load_trials(step.exp / "data/trials")
-        self._tests = functools.cache(lambda seconds: load_set(step.exp, extractor, cut_set("test", seconds)))
-        self._enrol, row_of = load_set(step.exp, extractor, cut_set("enroll", step.settings.enroll_duration))
-        members = model_members(read_utterances(step.exp, "enroll"))
-        self._rows = {model: [row_of[u.id] for u in own if u.id in row_of] for model, own in members.items()}
+    def __init__(self, extraction: Extraction) -> None:
+        exp, folder = extraction.exp, extraction.exp / extraction.folder
+        self.trials = load_trials(exp / "data/trials")
+        self._tests = functools.cache(lambda seconds: load_set(folder, cut_set("test", seconds)))
+        self._enrol, row_of = load_set(folder, cut_set("enroll", extraction.settings.enroll_duration))
+        members = members_by_id(read_text_table(exp / "data/enroll/utt2spk"))
+        self._model_rows = {
+            name: [row_of[key] for key in members[name] if key in row_of]
+            for name in self.trials.models
+            if name in members
+        }
 
-    def scores(self, fitted: Fitted, seconds: float) -> tuple[Array, int]:
-        """On tests of this duration; and how many trials had no evidence."""
-        return score_trials(fitted.score, self.trials, self._enrol, self._rows, *self._tests(seconds))
-
-    @functools.cached_property
-    def _speakers(self) -> tuple[Array, Array]:
-        return evaluation_people(self._exp, self.trials).of_trials(self.trials)
-
-    def eer(self, fitted: Fitted, seconds: float) -> Estimate:
-        assert self.trials.target is not None
-        return eer_percent(self.scores(fitted, seconds)[0], self.trials.target, self._speakers)
+    def score(self, scorer: Scorer, durations: Sequence[float]) -> Iterator[Scored]:
+        """The models are prepared once for all durations."""
+        models = prepare_models(scorer, self.trials, self._enrol, self._model_rows)
+        for seconds in durations:
+            tests = prepare_tests(scorer, self.trials, *self._tests(seconds))
+            yield Scored(seconds, *score_trials(scorer, self.trials, models, tests))

@@ -1,21 +1,16 @@
 """Names inside an experiment's folder."""
 
-from twinvox.data.cuts import TILE_SECONDS
-from twinvox.recipe.settings import condition_name
+from pathlib import Path
 
-STATE = ".twinvox"  # records, unfinished work, the lock, and how the experiment was started
+from twinvox.workflow.experiment import STATE
+
 RESERVED = (
-    *("corpus", "data", "mfcc", "vad", "feats", "ubm", "ali", "extractor", "ivectors", "transforms", "backend"),
-    *("scores", "model", "paper", "figures", "tables", "log", "results.tsv", "timing.tsv", "report.html"),
+    *("corpus", "data", "mfcc", "vad", "feats", "ubm", "ali", "extractor", "ivectors", "transforms", "development"),
+    *("backend", "scores", "model", "paper", "figures", "tables", "log", "results.tsv", "timing.tsv", "report.html"),
 )
-DEVELOPMENT_SECONDS = (5.0, 3.0)
+RESULTS = ("results", "scores/")  # outputs that must never outlive what they came from; model/ stands alone
 
 
-def cut_set(group: str, seconds: float) -> str:
-    """`test` for whole utterances, `test_3s` for their first three seconds."""
-    return group if seconds == float("inf") else f"{group}_{condition_name(seconds)}"
-
-
-TILES = cut_set("train", TILE_SECONDS)  # all other training sets are sums of these, or cuts that start with one
-PIECES = "train"
-DEVELOPMENT_ENROLMENT = "dev"
+def score_store(root: Path, system: str, condition: str) -> Path:
+    """Scores as arrays, so that stage 10 need not parse millions of lines."""
+    return root / STATE / "scores" / system / f"{condition}.npy"

@@ -1,16 +1,18 @@
 """What a run left out or had doubts about, gathered from every stage for the report."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from twinvox.data.cuts import TILES
+from twinvox.data.cutting import USED_WHOLE
 from twinvox.evaluation.summary import Row
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.io import ark
-from twinvox.recipe.backends import Backends, left_out
-from twinvox.recipe.data_folder import groups_of, read_stretches
-from twinvox.recipe.layout import TILES
-from twinvox.recipe.shards import Table, read_cuts, read_text_table
-from twinvox.recipe.step import Step
-from twinvox.recipe.vectors import read_sides
+from twinvox.io.shards import Table, read_text_table
+from twinvox.recipe.backends import Backends
+from twinvox.recipe.data_folder import read_stretches
+from twinvox.recipe.extraction import Extraction
+from twinvox.recipe.plan import Plan
+from twinvox.recipe.settings import Settings
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json
 
@@ -21,55 +23,62 @@ def _row(what: str, name: str, reason: str) -> Row:
     return {"what": what, "id": name, "reason": reason}
 
 
-def _speech(exp: Experiment, group: str, unreadable: set[str]) -> Iterator[Row]:
-    feats, cuts = Table(exp / "feats", "feats"), list(read_cuts(exp, group))
-    if group == "train":
-        heard = {cut.side for cut in cuts if cut.key in feats}
-        silent = (u.id for stretch in read_stretches(exp, group) if stretch.id not in heard for u in stretch.parts)
-        yield from (
-            _row("training utterance", name, "no speech, or too little") for name in silent if name not in unreadable
-        )
-        if repeated := read_text_table(exp / f"vad/{TILES}/repeated_frames"):
-            seconds = sum(map(int, repeated.values())) / FRAMES_PER_SECOND
-            yield _row(
-                "training audio", f"{seconds:.0f} s in {len(repeated)} cuts", "the same audio is in several calls"
-            )
-        return
-    for cut in cuts:
-        if cut.key not in feats:
+def _systems(backends: Backends) -> Iterator[Row]:
+    for name, status in backends.statuses().items():
+        if status.left_out:
+            yield _row("system", name, status.left_out)
+        if status.uncalibrated:
+            yield _row("calibration", name, status.uncalibrated)
+        yield from (_row("dimensions", name, note) for note in status.notes)
+
+
+def _doubtful_labels(exp: Experiment) -> Iterator[Row]:
+    doubts: dict[str, Any] = read_json(exp / "development/doubts.json")
+    for side, agreement in doubts["agreement"]:
+        yield _row("doubtful label", side, f"may hold another speaker: agreement {agreement:.2f}, where 1 is usual")
+    for side in doubts["swapped"]:
+        yield _row("doubtful label", side, "sounds like an agent, so the channels may be swapped")
+
+
+def _unreadable(exp: Experiment) -> Iterator[Row]:
+    summary = read_json(exp / "data/summary.json")
+    yield from (_row("training utterance", *found) for found in summary["corrupt"] + summary["narrow"])
+
+
+def _training_speech(extraction: Extraction) -> Iterator[Row]:
+    exp = extraction.exp
+    undecodable, embedded = dict(read_json(exp / "mfcc/left_out.json")), Table(exp / extraction.folder, "ivector")
+    yield from (_row("training utterance", *found) for found in undecodable.items())
+    heard = {cut.side for cut in extraction.cuts("train") if cut.key in embedded}
+    silent = (u.id for stretch in read_stretches(exp, "train") if stretch.id not in heard for u in stretch.parts)
+    yield from (_row("training utterance", key, "no speech, or too little") for key in silent if key not in undecodable)
+    if repeated := read_text_table(exp / f"vad/{TILES}/repeated_frames"):
+        seconds = sum(map(int, repeated.values())) / FRAMES_PER_SECOND
+        yield _row("training audio", f"{seconds:.0f} s in {len(repeated)} cuts", "the same audio is in several calls")
+
+
+def _evaluation_speech(extraction: Extraction, group: str) -> Iterator[Row]:
+    embedded = Table(extraction.exp / extraction.folder, "ivector")
+    for cut in extraction.cuts(group):
+        if cut.key not in embedded:
             yield _row(cut.set, cut.id, "no speech, or too little: no evidence")
-        elif cut.marks:
+        elif USED_WHOLE in cut.marks:
             yield _row(cut.set, cut.id, "shorter than asked: used whole")
 
 
-def _labels(exp: Experiment) -> Iterator[Row]:
-    parameters, sides = ark.read_arrays(exp / "backend/best/final.ark"), list(read_sides(exp).values())
-    for side, agreement in parameters["report.suspects"].reshape(-1, 2):
-        reason = f"may hold another speaker: agreement {agreement:.2f}, where 1 is usual"
-        yield _row("doubtful label", sides[int(side)]["local"] or sides[int(side)]["id"], reason)
-    for side in parameters["report.swapped"]:
-        reason = "sounds like an agent, so the channels may be swapped"
-        yield _row("doubtful label", sides[int(side)]["local"] or sides[int(side)]["id"], reason)
+def omissions(plan: Plan) -> Iterator[Row]:
+    exp, settings = plan.extraction.exp, plan.extraction.settings
+    yield from _systems(plan.backends)
+    if "train_backends" in plan.steps:
+        yield from _doubtful_labels(exp)
+    yield from _unreadable(exp)
+    if "compute_mfcc" in plan.steps:
+        yield from _training_speech(plan.extraction)
+    for group in ("enroll", "test") if settings.has_trials else ():
+        yield from _evaluation_speech(plan.extraction, group)
 
 
-def data_warnings(step: Step) -> list[str]:
+def data_warnings(exp: Experiment, settings: Settings) -> list[str]:
     """What stands at the top of a report."""
-    notes = read_json(step.exp / "data/summary.json")["notes"]
-    return [*notes, SYNTHETIC] if step.settings.corpus == "demo" else notes
-
-
-def omissions(exp: Experiment, backends: Backends, trained: bool, from_vectors: bool) -> list[Row]:
-    rows, summary = [], read_json(exp / "data/summary.json")
-    unreadable = summary["corrupt"] + summary["narrow"]
-    if trained:
-        rows += [_row("system", name, why) for name in backends.systems if (why := left_out(exp, "backend", name))]
-        for name in backends.systems:
-            rows += [
-                _row("dimensions", name, note) for note in read_json(exp / f"transforms/{name}/status.json")["notes"]
-            ]
-        rows += _labels(exp) if "best" in backends.usable() else []
-        unreadable += [] if from_vectors else read_json(exp / "mfcc/left_out.json")
-    rows += [_row("training utterance", name, reason) for name, reason in unreadable]
-    for group in [] if from_vectors else groups_of(exp):
-        rows += _speech(exp, group, {name for name, _ in unreadable})
-    return rows
+    notes = read_json(exp / "data/summary.json")["notes"]
+    return [*notes, SYNTHETIC] if settings.corpus == "demo" else notes

@@ -9,14 +9,16 @@ from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from twinvox.backend.options import TECHNIQUES, Options
 from twinvox.backend.transforms import TransformOptions
 from twinvox.errors import InputError
 from twinvox.io.datadir import parse_channel
 from twinvox.io.text import parse_number, read_lines
-from twinvox.systems import TECHNIQUES, Options, find_system
+from twinvox.systems import find_system
 
 STAGE_CONFS = ("data", "mfcc", "vad", "ubm", "ivector", "backend")
 LAST_STAGE = 10
+SWITCHES = ("cross-fitting", "full-covariance", *TECHNIQUES)
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:
@@ -131,11 +133,16 @@ class Settings:
     ivector_dim: int = _option(_whole(2, 1000), "rank of the total-variability matrix")
     ivector_iters: int = _option(_whole(1, 100), "EM iterations")
     ivector_cuts: int = _option(_whole(10, 10**8), "10 s cuts sampled to train it")
+    ivector_training: str = _option(
+        _one_of("cross-fitted", "published"), "cross-fitted, or published: as the papers do"
+    )
     posterior_scale: float = _option(
-        _real(0.01, 1), "how much best's extractor trusts a frame, as neighbours are alike"
+        _real(0.01, 1), "how much the cross-fitted extractor trusts a frame, as neighbours are alike"
     )
 
     systems: tuple[str, ...] = _option(_several(_system), "the systems to train and score")
+    export: str | None = _option(_system, "the system that model/ holds; see docs/recipe.md for the default", None)
+    scores: str = _option(_one_of("calibrated", "raw"), "what scores/ holds: calibrated log likelihood ratios, or raw")
     lda_dim: int = _option(_whole(0, 4096), "dimensions after LDA; 0 for none")
     wccn: bool = _option(_switch, "within-class covariance normalisation")
     whiten: bool = _option(_switch, "whitening")
@@ -143,7 +150,7 @@ class Settings:
     length_norm: bool = _option(_switch, "length normalisation")
     plda_dim: int = _option(_whole(0, 4096), "rank of the speaker subspace; 0 for full")
     plda_iters: int = _option(_whole(1, 1000), "EM iterations")
-    without: tuple[str, ...] = _option(_several(_one_of(*TECHNIQUES)), f"off in best: {' '.join(TECHNIQUES)}", ())
+    without: tuple[str, ...] = _option(_several(_one_of(*SWITCHES)), f"switch off any of: {' '.join(SWITCHES)}", ())
 
     folders: Mapping[str, Path]  # where each option was given: relative paths inside its lists start there
 
@@ -159,9 +166,24 @@ class Settings:
     def input_kind(self) -> str:
         return "vectors" if self.vectors else "features" if self.feats else "audio"
 
+    @property
+    def has_training(self) -> bool:
+        return bool(self.corpus or self.train or self.local_train)
+
+    @property
+    def has_trials(self) -> bool:
+        return bool(self.corpus or self.trials)
+
+    @property
+    def groups(self) -> list[str]:
+        """The data directories that stage 0 writes."""
+        return ["train"] * self.has_training + ["enroll", "test"] * self.has_trials
+
     def backend_options(self, note: Callable[[str], None] = lambda _: None) -> Options:
         transforms = TransformOptions(**self.pick("lda_dim", "wccn", "whiten", "radial", "length_norm"))
-        return Options(transforms, self.plda_dim, self.plda_iters, self.without, note)
+        return Options(
+            transforms, self.plda_dim, self.plda_iters, tuple(sorted(set(self.without) & set(TECHNIQUES))), note
+        )
 
 
 OPTIONS = {option.name: option.metadata for option in fields(Settings) if option.metadata}
@@ -170,10 +192,6 @@ Given = tuple[str, str, str]  # an option's name, its text, and the folder that 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def condition_name(seconds: float) -> str:
-    return "full" if seconds == float("inf") else f"{seconds:g}s"
 
 
 def parse_value(given: Given) -> Any:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import psutil
 
-from twinvox.backend.development import CUTS_PER_SIDE, DEVELOPMENT_SIDES
+from twinvox.data.amount import Amount, fitting_options
+from twinvox.data.folds import CUTS_PER_SIDE, DEVELOPMENT_SIDES
 from twinvox.errors import InputError
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.ivector.stats import BATCH
@@ -13,29 +14,8 @@ from twinvox.recipe.settings import Settings
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.processes import usable_cores
 
-SPEECH_SHARE = 0.7  # of clock time, before any VAD has run
-LEAST_FRAMES_PER_GAUSSIAN, AMPLE_FRAMES_PER_GAUSSIAN = 100, 400
-LEAST_CUTS_PER_RANK, AMPLE_CUTS_PER_RANK = 1.25, 4
+LEAST_FRAMES_PER_GAUSSIAN, LEAST_CUTS_PER_RANK = 100, 1.25
 PROCESS_BYTES = 250e6  # Python and its libraries
-
-
-@dataclass(frozen=True)
-class Amount:
-    seconds: float
-    cuts: int
-
-    @property
-    def speech_frames(self) -> float:
-        return self.seconds * SPEECH_SHARE * FRAMES_PER_SECOND
-
-
-def fitting_options(frames: float, cuts: int, num_gauss: int, ivector_dim: int) -> str:
-    """Options for the largest model, up to the sizes given, that this much speech trains well."""
-    gauss = min(num_gauss, 2 ** (int(frames / AMPLE_FRAMES_PER_GAUSSIAN) // 2).bit_length())
-    rank = min(ivector_dim, cuts // AMPLE_CUTS_PER_RANK)
-    if gauss < 2 or rank < 2:
-        return ""
-    return f"--num-gauss {gauss} --ivector-dim {rank}"
 
 
 def check_enough_speech(frames: float, cuts: int, settings: Settings) -> None:
@@ -50,25 +30,49 @@ def check_enough_speech(frames: float, cuts: int, settings: Settings) -> None:
         raise InputError("--ubm-frames needs 20 frames a Gaussian, and --ivector-cuts a cut for each rank. Raise them.")
 
 
-def estimate(train: Amount, enroll: Amount, test: Amount, settings: Settings) -> tuple[float, float, float]:
-    """Bytes: on disk, in the memory of one job, and in that of the process that drives them."""
-    dimensions, rank = 3 * settings.num_ceps, settings.ivector_dim
-    supervector = settings.num_gauss * dimensions
-    loadings, triangles = 4 * supervector * rank, 2 * settings.num_gauss * rank * (rank + 1)
+@dataclass(frozen=True)
+class Needs:
+    """In bytes."""
+
+    disk: float
+    job: float  # the memory of one job
+    driver: float  # and of the process that drives them
+
+
+def _supervector_size(settings: Settings) -> int:
+    return settings.num_gauss * 3 * settings.num_ceps
+
+
+def _extractor_bytes(settings: Settings) -> tuple[int, int]:
+    """Of T, and of its packed products T_cᵀ T_c."""
+    rank = settings.ivector_dim
+    return 4 * _supervector_size(settings) * rank, 2 * settings.num_gauss * rank * (rank + 1)
+
+
+def needs_of_embedding(enroll: Amount, test: Amount, settings: Settings) -> Needs:
+    """With a finished extractor of the size that the settings give."""
+    supervector, (loadings, triangles) = _supervector_size(settings), _extractor_bytes(settings)
+    disk = supervector * (enroll.cuts + test.cuts * len(settings.test_durations))
+    job = PROCESS_BYTES + 3 * loadings + 2 * triangles + BATCH * 4 * (supervector + settings.ivector_dim**2)
+    return Needs(disk, job, PROCESS_BYTES + max(4 * loadings + 2 * triangles, 12000 * supervector))
+
+
+def needs_of_training(train: Amount, enroll: Amount, test: Amount, settings: Settings) -> Needs:
+    embedding, (loadings, triangles) = needs_of_embedding(enroll, test, settings), _extractor_bytes(settings)
     development_cuts = 3 * min(train.cuts, DEVELOPMENT_SIDES * CUTS_PER_SIDE)
     seconds = train.seconds + 3 * development_cuts + enroll.seconds
     seconds += sum(min(test.seconds, duration * test.cuts) for duration in settings.test_durations)
-    frame_bytes = 4 * (settings.num_ceps + 3) + 0.8 * (2 * dimensions + 56)  # MFCC, cues, VAD; features, posteriors
-    disk = seconds * FRAMES_PER_SECOND * frame_bytes
-    disk += supervector * (development_cuts + enroll.cuts + test.cuts * len(settings.test_durations))
-    if train.cuts:
-        disk += (settings.folds + 3) * loadings + (settings.nj + settings.folds) * (loadings + triangles)
-    job = PROCESS_BYTES + 3 * loadings + 2 * triangles + BATCH * (4 * supervector + 4 * rank * rank)
-    return disk, job, PROCESS_BYTES + max(4 * loadings + 2 * triangles, 12000 * supervector)
+    frame_bytes = 4 * (settings.num_ceps + 3) + 0.8 * (
+        6 * settings.num_ceps + 56
+    )  # MFCC, cues, VAD; features, posteriors
+    frames = seconds * FRAMES_PER_SECOND * frame_bytes
+    extractors = (settings.folds + 3) * loadings + (settings.nj + settings.folds) * (loadings + triangles)
+    disk = embedding.disk + frames + _supervector_size(settings) * development_cuts + extractors
+    return Needs(disk, embedding.job, embedding.driver)
 
 
-def check_resources(exp: Experiment, train: Amount, enroll: Amount, test: Amount, settings: Settings) -> str:
-    disk, job, driver = estimate(train, enroll, test, settings)
+def check_resources(exp: Experiment, needs: Needs, settings: Settings) -> str:
+    disk, job, driver = needs.disk, needs.job, needs.driver
     written = sum(size for name in exp.outputs() if name != "corpus" for size in exp.record(name)["files"].values())
     written += sum(file.stat().st_size for file in (exp.state / "work").rglob("*.ark"))
     if disk - written > (free := shutil.disk_usage(exp.folder).free):

@@ -11,28 +11,40 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from twinvox.errors import InputError, purpose, run_command
-from twinvox.recipe.configuration import option_help, resolve
+from twinvox.io.shards import merge
+from twinvox.recipe.configuration import MEMORY, option_help, remember, resolve
+from twinvox.recipe.layout import RESERVED, RESULTS
+from twinvox.recipe.plan import plan_of
 from twinvox.workflow import slurm
-from twinvox.workflow.digests import source_digest
-from twinvox.workflow.experiment import LOCK_DESCRIPTOR, Experiment, Output
+from twinvox.workflow.experiment import LOCK_DESCRIPTOR, Experiment
 from twinvox.workflow.files import read_json, write_json, write_text
 from twinvox.workflow.jobs import Job, Task, run_job, run_tasks
+from twinvox.workflow.output import Output
 from twinvox.workflow.processes import end_with_parent, usable_cores
+from twinvox.workflow.relocation import follow_move
 
 
 class Step:
-    def __init__(self, script: Path, stage: int, title: str, words: Sequence[str]) -> None:
-        self.script, self.stage, self._title, self.root = script, stage, title, script.parents[1]
+    def __init__(self, script: Path, stage: int, title: str, version: int, words: Sequence[str]) -> None:
+        self.script, self.root = script, script.parents[1]
+        self.stage, self._title, self._version = stage, title, version
         self.settings, self._options = resolve(words, self.root)
-        self.exp, self._busy = Experiment(self.settings.exp), False
+        self.exp = Experiment(self.settings.exp)
+        self.plan = plan_of(self.settings, self.exp)
+        self.threads = min(self.settings.nj, usable_cores())
+        self._only_check = self.settings.stage is not None and stage < self.settings.stage
+        self._busy = False
+        self._take_over()
+
+    def _take_over(self) -> None:
+        self.exp.create(RESERVED)
         self._lock = self.exp.lock()
         if self._lock == LOCK_DESCRIPTOR:
             end_with_parent()
         slurm.cancel_recorded(self.exp.state / "cluster_jobs")
-        self.threads = min(self.settings.nj, usable_cores())
-        self._only_check = self.settings.stage is not None and stage < self.settings.stage
-        if not (self.exp.state / "options.json").exists() and not self._only_check:
-            write_json(self.exp.state / "options.json", self._options)
+        follow_move(self.exp)
+        if not (self.exp.state / MEMORY).exists() and not self._only_check:
+            remember(self.exp, self._options)
 
     def output(
         self,
@@ -40,10 +52,9 @@ class Step:
         inputs: Iterable[str] = (),
         settings: Mapping[str, object] | None = None,
         place: str | None = None,
-        code: Iterable[Path] = (),
     ) -> Output:
-        """`inputs` are other outputs or files of stage 0; `code` is source that the script does not import by name."""
-        return Output(self.exp, name, inputs, settings or {}, source_digest([self.script, *code]), place or name)
+        """`inputs` are other outputs or files of stage 0. Its files go under `place`, or else under `name`."""
+        return Output(self.exp, name, inputs, settings or {}, self._version, place or name)
 
     def needs(self, output: Output) -> bool:
         """Whether to build it now. If so, its work folder is ready."""
@@ -59,7 +70,7 @@ class Step:
             print(f"stage {self.stage}: {self._title}", flush=True)
             self._busy = True
         if self.stage:  # stage 0 may yet refuse these options
-            write_json(self.exp.state / "options.json", self._options)
+            remember(self.exp, self._options)
         output.begin(afresh=redo)
         return True
 
@@ -68,27 +79,41 @@ class Step:
 
     def run(self, tasks: Sequence[Task], work_name: str = "", threads: int = 1) -> list[list[Any]]:
         name = work_name or self.script.stem
-        return run_tasks(tasks, name, self.script, self.exp, self.settings, self._lock, threads)
+        return run_tasks(tasks, name, self.script, self.exp, self.settings.cmd, self._lock, threads)
+
+    def run_sharded(self, tasks: Sequence[Task], check: Callable[[Task, list[Any]], None] | None = None) -> None:
+        """For jobs that write tables. `check` sees what a task's shards returned, before its output is published."""
+        for task, results in zip(tasks, self.run(tasks), strict=True):
+            merge(task.output, len(task.shards))
+            if check:
+                check(task, results)
+            task.output.commit()
 
     def finish(self, succeeded: bool) -> None:
         if succeeded and not self._only_check:
-            write_json(self.exp.state / "options.json", self._options)
-        if self._busy:
-            self.exp.withdraw_stale_results()
+            remember(self.exp, self._options)
+        for prefix in RESULTS if self._busy else ():
+            self.exp.withdraw_stale(prefix)
         if self._busy and succeeded:
-            path = self.exp.state / "timing.json"
-            seconds = time.time() - psutil.Process().create_time()
-            steps = (read_json(path) if path.exists() else {}) | {self.script.stem: [self.stage, seconds]}
-            write_json(path, steps)
-            stages = sorted({stage for stage, _ in steps.values()})
-            rows = [f"{n}\t{sum(seconds for stage, seconds in steps.values() if stage == n):.1f}\n" for n in stages]
-            write_text(self.exp / "timing.tsv", "".join(["stage\tseconds\n", *rows]))
+            self._record_time()
+
+    def _record_time(self) -> None:
+        path = self.exp.state / "timing.json"
+        seconds = time.time() - psutil.Process().create_time()
+        steps = (read_json(path) if path.exists() else {}) | {self.script.stem: [self.stage, seconds]}
+        write_json(path, steps)
+        stages = sorted({stage for stage, _ in steps.values()})
+        rows = [f"{n}\t{sum(seconds for stage, seconds in steps.values() if stage == n):.1f}\n" for n in stages]
+        write_text(self.exp / "timing.tsv", "".join(["stage\tseconds\n", *rows]))
 
 
 def run_step(
-    stage: int, title: str, main: Callable[[Step], None], job: Callable[[Job], object] | None = None
+    stage: int, title: str, version: int, main: Callable[[Step], None], job: Callable[[Job], object] | None = None
 ) -> NoReturn:
-    """Run a step's `main`, or, when a job runner calls the same script with --job, one shard of its work."""
+    """Run a step's `main`, or, when a job runner calls the same script with --job, one shard of its work.
+
+    `version` is part of the key of each of its outputs. Raise it whenever the step's results change.
+    """
     script, words = Path(inspect.getfile(main)).resolve(), sys.argv[1:]
 
     def command() -> None:
@@ -99,12 +124,19 @@ def run_step(
             print(f"{purpose(main.__globals__['__doc__'])}\n\nusage: {script.name} --exp DIR [options]\n")
             print(option_help(script.parents[1]))
         else:
-            step, succeeded = Step(script, stage, title, words), False
-            try:
-                with threadpool_limits(step.threads):
-                    main(step)
-                succeeded = True
-            finally:
-                step.finish(succeeded)
+            _run_main(Step(script, stage, title, version, words), main)
 
     run_command(command)
+
+
+def _run_main(step: Step, main: Callable[[Step], None]) -> None:
+    if step.plan.skips(step.script.stem):
+        step.say(f"this experiment has no use for {step.script.name}; its steps are {', '.join(step.plan.steps)}")
+        return
+    succeeded = False
+    try:
+        with threadpool_limits(step.threads):
+            main(step)
+        succeeded = True
+    finally:
+        step.finish(succeeded)

@@ -1,34 +1,27 @@
-"""A trained model: from audio to embeddings to likelihood ratios, by the recipe's own functions."""
+"""A trained model: one extractor and one calibrated scorer, from audio to embeddings to a verdict."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import soxr
 
 from twinvox.arrays import Array
-from twinvox.data.embeddings import Embeddings
+from twinvox.backend.scorers.calibrated import Calibrated
+from twinvox.data.embeddings import Embedding, Embeddings
+from twinvox.data.sound import Audio
 from twinvox.data.speech import NarrowbandError, stretch
 from twinvox.errors import InputError
 from twinvox.evaluation.rates import Rates
+from twinvox.extractors.given import GivenVectors
+from twinvox.extractors.interface import MIN_SPEECH_SECONDS, Extractor, SoundExtractor
 from twinvox.features.bandwidth import WIDE_RATE, is_narrowband
-from twinvox.features.frontend import AudioSignal, FrontEnd, Reader, Signal
-from twinvox.features.mfcc import FRAMES_PER_SECOND
+from twinvox.features.frontend import Reader
 from twinvox.io.audio import Recording
-from twinvox.io.vectors import as_vector
-from twinvox.ivector.alignment import Aligner
-from twinvox.ivector.stats import batches
-from twinvox.ivector.supervector import supervector
-from twinvox.ivector.total_variability import Extractor
-from twinvox.ivector.ubm import Ubm
-from twinvox.serving import model_folder
 from twinvox.serving.verdict import Rule, Verdict, judge
-from twinvox.systems.best.scoring import Scorer, restored
 
-MIN_SPEECH_SECONDS = 1.0
 BANDWIDTH_SECONDS = 60
 
 
@@ -36,96 +29,72 @@ class NoSpeechError(InputError):
     """Silence, noise, tones, or too little speech."""
 
 
-@dataclass(frozen=True)
-class Embedding:
-    vector: Array
-    seconds: float  # of speech; NaN if unknown
-    supervector: Array | None = None
-
-
-def stack(embeddings: Sequence[Embedding], models: Array | None = None) -> Embeddings:
-    vectors, seconds = (np.array([getattr(e, name) for e in embeddings]) for name in ("vector", "seconds"))
-    supervectors = None if embeddings[0].supervector is None else np.array([e.supervector for e in embeddings])
-    return Embeddings(vectors, seconds, supervectors, models)
-
-
+@dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.description = folder, model_folder.read_description(folder)
-        self.backend = model_folder.read_part(folder, "backend")
-        self.rates = restored(Rates, self.backend)
+    folder: Path
+    system: str
+    extractor: Extractor
+    embedding_id: str  # the extractor's identity when it was trained; stores are tied to it
+    centre: Array  # of the training vectors
+    scorer: Calibrated
+    rates: Rates
 
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer(self.backend)
+    @property
+    def _listener(self) -> SoundExtractor:
+        if not (isinstance(self.extractor, SoundExtractor) and self.extractor.takes == "audio"):
+            raise InputError(f"{self.folder} was trained on ready {self.extractor.takes}, and cannot take audio.")
+        return self.extractor
 
-    @cached_property
-    def front_end(self) -> FrontEnd:
-        if self.description["input"] != "audio":
-            raise InputError(f"{self.folder} was trained on ready {self.description['input']}, and cannot take audio.")
-        return FrontEnd.from_settings(self.description["frontend"])
-
-    @cached_property
-    def _ubm(self) -> Ubm:
-        return Ubm(**model_folder.read_part(self.folder, "ubm"))
-
-    @cached_property
-    def _align(self) -> Aligner:
-        return Aligner(self._ubm, self.description["min_post"])
-
-    @cached_property
-    def _extractor(self) -> Extractor:
-        return Extractor(gaussians=len(self._ubm.weights), **model_folder.read_part(self.folder, "extractor"))
-
-    def embed_signal(self, signal: Signal, name: object, least_seconds: float = MIN_SPEECH_SECONDS) -> Embedding:
-        features = self.front_end.features(signal)
-        if (seconds := len(features) / FRAMES_PER_SECOND) < least_seconds:
-            found = f"only {seconds:.2f} s of speech" if seconds else "no speech, only silence, noise or tones"
-            raise NoSpeechError(f"{name}: {found}. At least {least_seconds:g} s of speech is needed.")
-        aligned = features, self._align(features)
-        stats = next(batches(self._ubm, [[aligned]], size=1))
-        return Embedding(self._extractor.extract(stats)[0], seconds, supervector(stats, 0).ravel())
-
-    def _embed_part(self, part: tuple[Reader, int], name: object) -> Embedding:
-        embedding, (read, length) = self.embed_signal(AudioSignal(self.front_end.mfcc, [part]), name), part
-        wide = self.front_end.mfcc.sample_rate == WIDE_RATE
-        if wide and is_narrowband(read(slice(0, min(length, BANDWIDTH_SECONDS * WIDE_RATE)))):
+    def _embed_whole(self, part: tuple[Reader, int], name: object) -> Embedding:
+        audio, (read, length) = Audio([part], self._listener.sample_rate), part
+        (embedding,) = self._listener.embed(audio, [(0, audio.frames)])
+        if not embedding or embedding.seconds < MIN_SPEECH_SECONDS:
+            found = f"only {embedding.seconds:.2f} s of speech" if embedding else "no speech, or next to none"
+            raise NoSpeechError(
+                f"{name}: {found}. At least {MIN_SPEECH_SECONDS:g} s is needed; silence, noise and tones do not count."
+            )
+        if audio.rate == WIDE_RATE and is_narrowband(read(slice(0, min(length, BANDWIDTH_SECONDS * WIDE_RATE)))):
             raise NarrowbandError(name, WIDE_RATE)
         return embedding
 
     def embed(self, path: str | os.PathLike[str], channel: int | None = None) -> Embedding:
         """An audio file. `channel` counts from 0, and is needed only if the channels differ."""
-        return self._embed_part(stretch(Recording(Path(path), self.front_end.mfcc.sample_rate), channel), path)
+        return self._embed_whole(stretch(Recording(Path(path), self._listener.sample_rate), channel), path)
 
     def embed_samples(self, samples: Array, rate: int) -> Embedding:
         """One channel of floats scaled to ±1."""
-        own_rate, samples = self.front_end.mfcc.sample_rate, np.asarray(samples)
+        own_rate, samples = self._listener.sample_rate, np.asarray(samples)
         if samples.ndim != 1 or samples.dtype.kind != "f" or not np.isfinite(samples).all():
             raise InputError("the samples must be one channel of finite floats, scaled to ±1.")
         if rate < own_rate:
             raise NarrowbandError("the samples", own_rate)
         samples = samples.astype(np.float32)
         samples = samples if rate == own_rate else soxr.resample(samples, rate, own_rate)
-        return self._embed_part((samples.__getitem__, len(samples)), "the samples")
+        return self._embed_whole((samples.__getitem__, len(samples)), "the samples")
 
     def embed_vector(self, vector: Array, seconds: float = float("nan"), name: object = "the vector") -> Embedding:
         """For a model trained with --vectors: an embedding from the same extractor."""
-        if self.description["input"] != "vectors":
-            raise InputError(f"{self.folder} takes {self.description['input']}, not ready vectors.")
-        try:
-            return Embedding(as_vector(vector, self.description["dimensions"]), seconds)
-        except ValueError as error:
-            raise InputError(f"{name} {error}.") from None
+        if not isinstance(self.extractor, GivenVectors):
+            raise InputError(f"{self.folder} takes {self.extractor.takes}, not ready vectors.")
+        return self.extractor.embed_vector(vector, seconds, name)
+
+    def score_each(self, enrolments: Sequence[Sequence[Embedding]], test: Embedding) -> Array:
+        """The log ratio for each of several speakers."""
+        owners = np.repeat(np.arange(len(enrolments)), [len(own) for own in enrolments])
+        enrol = Embeddings.stack([embedding for own in enrolments for embedding in own], owners)
+        return self.scorer.compare(enrol, Embeddings.stack([test]))[:, 0]
 
     def score(self, enrolment: Embedding | Sequence[Embedding], test: Embedding) -> float:
         """The natural log of the likelihood ratio: same speaker, against different speakers."""
-        own = [enrolment] if isinstance(enrolment, Embedding) else enrolment
-        return float(self.scorer(stack(own, np.zeros(len(own), int)), stack([test]))[0, 0])
+        return float(self.score_each([_as_list(enrolment)], test)[0])
+
+    def judge(self, llr: float, enrolment: Sequence[Embedding], test: Embedding, rule: Rule, among: int = 1) -> Verdict:
+        seconds = sum(embedding.seconds for embedding in enrolment)
+        return judge(llr, seconds, test.seconds, self.rates, rule, among, self.system)
 
     def verify(self, enrolment: Embedding | Sequence[Embedding], test: Embedding, rule: Rule | None = None) -> Verdict:
-        seconds = enrolment.seconds if isinstance(enrolment, Embedding) else sum(e.seconds for e in enrolment)
-        return judge(self.score(enrolment, test), seconds, test.seconds, self.rates, rule or Rule())
+        return self.judge(self.score(enrolment, test), _as_list(enrolment), test, rule or Rule())
 
 
-def load(folder: str | os.PathLike[str]) -> Model:
-    return Model(Path(folder))
+def _as_list(enrolment: Embedding | Sequence[Embedding]) -> Sequence[Embedding]:
+    return [enrolment] if isinstance(enrolment, Embedding) else enrolment

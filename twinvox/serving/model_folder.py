@@ -1,53 +1,83 @@
 """model/: a description in JSON, and parameters in Kaldi archives. It names no path, so it can be moved."""
 
-from collections.abc import Mapping
+import os
 from pathlib import Path
 from typing import Any
 
-import xxhash
-
-from twinvox.arrays import Array
-from twinvox.errors import InputError
+from twinvox.backend.packing import pack, unpack
+from twinvox.backend.scorers.calibrated import Calibrated
+from twinvox.errors import DamagedError, InputError
+from twinvox.evaluation.rates import Rates
+from twinvox.extractors import EXTRACTORS
 from twinvox.io import ark
+from twinvox.serving import model_format_1
+from twinvox.serving.model import Model
+from twinvox.workflow.digests import digest_of, file_digest
 from twinvox.workflow.files import read_json, write_json
 
-FORMAT_VERSION = 1
-DESCRIPTION = "model.json"
+FORMAT_VERSION = 2
+DESCRIPTION, BACKEND = "model.json", "backend.ark"
 
 
-def fingerprint(parts: Mapping[str, Mapping[str, Array]]) -> str:
-    digest = xxhash.xxh3_128()
-    for arrays in parts.values():
-        for array in arrays.values():
-            digest.update(array.tobytes())
-    return digest.hexdigest()
+def save(model: Model) -> None:
+    """Into its folder, which exists."""
+    (settings, archives), (layout, parameters) = model.extractor.save(), pack(model.scorer)
+    archives = {**archives, BACKEND: parameters | model.rates.save() | {"centre": model.centre}}
+    for name, arrays in archives.items():
+        ark.write_arrays(model.folder / name, arrays)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "system": model.system,
+        "extractor": {"kind": model.extractor.kind, **settings},
+        "embedding_id": model.embedding_id,
+        "scorer": layout,
+        "files": {name: file_digest(model.folder / name) for name in archives},
+    }
+    write_json(model.folder / DESCRIPTION, description | {"checksum": digest_of(description)})
 
 
-def write_model(folder: Path, description: Mapping[str, Any], parts: Mapping[str, Mapping[str, Array]]) -> None:
-    for name, arrays in parts.items():
-        ark.write_arrays(folder / f"{name}.ark", arrays)
-    sizes = {f"{name}.ark": (folder / f"{name}.ark").stat().st_size for name in parts}
-    facts = {"format_version": FORMAT_VERSION, "files": sizes, "backend_id": fingerprint({"backend": parts["backend"]})}
-    write_json(folder / DESCRIPTION, {**description, **facts})
-
-
-def read_description(folder: Path) -> dict[str, Any]:
-    """`input` is audio, features or vectors; `embedding_id` tells whose embeddings it can score."""
-    if not (folder / DESCRIPTION).is_file():
-        raise InputError(f"{folder} has no {DESCRIPTION}. Give the model/ folder that a run leaves in its --exp.")
+def _read_description(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {path.name}. Give the model/ folder that a run leaves in its --exp.")
     try:
-        description = read_json(folder / DESCRIPTION)
+        description = read_json(path)
         if description["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{folder} is in format {description['format_version']}, newer than this twinvox. Upgrade."
+                f"{path.parent} is in format {description['format_version']}, newer than this twinvox. Upgrade."
             )
-        for name, size in description["files"].items():
-            if not (folder / name).is_file() or (folder / name).stat().st_size != size:
-                raise InputError(f"{folder / name} is missing or cut short. Copy the model again.")
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / DESCRIPTION} is damaged. Copy the model again.") from None
+        raise DamagedError(path) from None
     return description
 
 
-def read_part(folder: Path, name: str) -> dict[str, Array]:
-    return ark.read_arrays(folder / f"{name}.ark")
+def _check(folder: Path, description: dict[str, Any]) -> None:
+    if description.get("checksum") != digest_of({key: own for key, own in description.items() if key != "checksum"}):
+        raise DamagedError(folder / DESCRIPTION)
+    for name, checksum in description["files"].items():
+        if not (folder / name).is_file() or file_digest(folder / name) != checksum:
+            raise DamagedError(folder / name)
+
+
+def load(folder: str | os.PathLike[str]) -> Model:
+    """Every file is checked against its checksum first."""
+    folder = Path(folder)
+    description = _read_description(folder / DESCRIPTION)
+    if description["format_version"] == 1:
+        return model_format_1.load(folder, description)
+    _check(folder, description)
+    archives, settings = (
+        {name: ark.read_arrays(folder / name) for name in description["files"]},
+        description["extractor"],
+    )
+    if settings["kind"] not in EXTRACTORS:
+        raise InputError(f"{folder} needs the extractor '{settings['kind']}', which this twinvox lacks. Upgrade.")
+    extractor, backend = EXTRACTORS[settings["kind"]].load(settings, archives), archives[BACKEND]
+    scorer = unpack(description["scorer"], backend, folder)
+    assert isinstance(scorer, Calibrated)
+    system, embedding_id = description["system"], description["embedding_id"]
+    return Model(folder, system, extractor, embedding_id, backend["centre"], scorer, Rates.load(backend))
+
+
+def fingerprint(folder: Path) -> str:
+    """Differs between any two models, since a description holds the checksums of all else."""
+    return file_digest(folder / DESCRIPTION)

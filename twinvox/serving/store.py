@@ -1,35 +1,30 @@
-"""Enrolled speakers, in one SQLite file that only its owner can read. It holds embeddings, never audio."""
+"""Enrolled speakers, in one file that only its owner can read. It holds embeddings, never audio."""
 
-import os
-import sqlite3
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import xxhash
 
 from twinvox.arrays import Array
+from twinvox.backend.scorers.pooled import pool
 from twinvox.backend.transforms import length_norm
-from twinvox.errors import InputError
+from twinvox.data.embeddings import Embedding, Embeddings
+from twinvox.errors import DamagedError, InputError
 from twinvox.io.text import normal_id
-from twinvox.serving.model import Embedding, Model, stack
-from twinvox.systems.best.scoring import pool
+from twinvox.serving.model import Model
+from twinvox.serving.store_file import StoreFile, transaction
 
-FORMAT_VERSION = 1
-APPLICATION_ID = 0x54565831  # "TVX1"
-LOCK_PATIENCE_SECONDS = 60
 SAME_RECORDING_COSINE = 0.98  # a copy in another format is this near; two recordings of one speaker are not
 SAME_RECORDING_SLACK = 0.1  # of its seconds of speech
 NAME_CHARACTERS = 200
-SCHEMA = (
-    "CREATE TABLE model (embedding_id TEXT NOT NULL)",
-    # The pooled vector is kept apart from the far larger supervectors, so that identify can scan all speakers quickly.
-    "CREATE TABLE speakers (name TEXT PRIMARY KEY, recordings INTEGER NOT NULL, seconds REAL, vector BLOB NOT NULL)",
-    "CREATE TABLE recordings (name TEXT NOT NULL, seconds REAL, vector BLOB NOT NULL, supervector BLOB)",
-    "CREATE INDEX recordings_by_name ON recordings (name)",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
+CHECKED_WHOLE_BYTES = 64 << 20  # in a larger store, a command checks the rows that it reads
+ZEROED_BYTES = 4000  # about a page
+COLUMNS = {"speakers": "name, recordings, seconds, vector", "recordings": "name, seconds, vector, supervector"}
+Row = tuple[Any, ...]
 
 
 def checked_name(name: str) -> str:
@@ -45,89 +40,118 @@ def _same_recording(old: Embedding, new: Embedding, centre: Array) -> bool:
     return bool(cosine >= SAME_RECORDING_COSINE and not differ_in_length)
 
 
+def _checksum(row: Row) -> bytes:
+    digest = xxhash.xxh3_64()
+    for value in row:
+        digest.update(value if isinstance(value, bytes) else f"{value} ".encode())
+    return digest.digest()
+
+
+def _ends_in_a_lost_page(row: Row) -> bool:
+    """All that shows of damage in a row with no checksum. Too few frames leave zeros too, but then all over."""
+    blob = row[-1] or b""
+    return blob.endswith(bytes(ZEROED_BYTES)) and blob.count(0) < len(blob) / 2
+
+
+def _stored_seconds(seconds: float) -> float | None:
+    return None if math.isnan(seconds) else float(seconds)
+
+
 class Store:
     """One transaction; `open_store` gives it."""
 
-    def __init__(self, path: Path, database: sqlite3.Connection) -> None:
-        self._path, self._sql = path, database.execute
+    def __init__(self, file: StoreFile) -> None:
+        self._file = file
+        self._checksum_column = "NULL" if file.version == 1 else "checksum"
+
+    def _select(self, table: str, condition: str = "", *values: object) -> Iterator[Row]:
+        for found in self._file.sql(
+            f"SELECT {COLUMNS[table]}, {self._checksum_column} FROM {table} {condition}", values
+        ):
+            row, checksum = found[:-1], found[-1]
+            if _ends_in_a_lost_page(row) if checksum is None else checksum != _checksum(row):
+                raise DamagedError(self._file.path, "is damaged")
+            yield row
+
+    def _insert(self, table: str, row: Row) -> None:
+        self._file.sql(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?, ?, ?)", (*row, _checksum(row)))
+
+    def check_whole(self) -> None:
+        self._file.check_pages()
+        for name, _, _ in self.speakers():
+            self._recordings(name)
 
     def speakers(self) -> list[tuple[str, int, float | None]]:
         """Each name, with its recordings and seconds of speech."""
-        return self._sql("SELECT name, recordings, seconds FROM speakers ORDER BY name").fetchall()
+        return [(name, count, seconds) for name, count, seconds, _ in self._select("speakers", "ORDER BY name")]
 
     def pooled_vectors(self) -> tuple[Sequence[str], Array]:
-        if not (rows := self._sql("SELECT name, vector FROM speakers").fetchall()):
-            raise InputError(f"nobody is enrolled in {self._path}. Use twinvox enroll.")
-        names, vectors = zip(*rows, strict=True)
+        if not (rows := list(self._select("speakers"))):
+            raise InputError(f"nobody is enrolled in {self._file.path}. Use twinvox enroll.")
+        names, _, _, vectors = zip(*rows, strict=True)
         return names, np.frombuffer(b"".join(vectors), "<f4").reshape(len(names), -1)
 
     def _recordings(self, name: str) -> list[Embedding]:
-        rows = self._sql("SELECT vector, seconds, supervector FROM recordings WHERE name = ? ORDER BY rowid", [name])
+        rows = list(self._select("recordings", "WHERE name = ? ORDER BY rowid", name))
+        if len(rows) != sum(count for _, count, _, _ in self._select("speakers", "WHERE name = ?", name)):
+            raise DamagedError(self._file.path, f"is damaged: it has lost recordings of '{name}'")
         return [
             Embedding(
                 np.frombuffer(vector, "<f4"), seconds or np.nan, np.frombuffer(levels, np.int8) if levels else None
             )
-            for vector, seconds, levels in rows
+            for _, seconds, vector, levels in rows
         ]
 
     def recordings(self, name: str) -> list[Embedding]:
         if not (found := self._recordings(checked_name(name))):
-            raise InputError(f"'{name}' is not enrolled in {self._path}. twinvox list shows who is.")
+            raise InputError(f"'{name}' is not enrolled in {self._file.path}. twinvox list shows who is.")
         return found
 
     def enroll(self, name: str, embeddings: Sequence[Embedding], model: Model) -> int:
-        """Returns how many were new."""
+        """Returns how many were new. Supervectors are kept for any system, so that another can take the store over."""
         name = checked_name(name)
-        kept, centre = self._recordings(name), model.backend["mean"]
+        kept = self._recordings(name)
         before = len(kept)
         for new in embeddings:
-            if not any(_same_recording(old, new, centre) for old in kept):
+            if not any(_same_recording(old, new, model.centre) for old in kept):
                 levels = None if new.supervector is None else new.supervector.tobytes()
-                row = name, new.seconds, new.vector.astype("<f4").tobytes(), levels
-                self._sql("INSERT INTO recordings VALUES (?, ?, ?, ?)", row)
+                self._insert(
+                    "recordings", (name, _stored_seconds(new.seconds), new.vector.astype("<f4").tobytes(), levels)
+                )
                 kept.append(new)
-        pooled = pool(stack([Embedding(e.vector, e.seconds) for e in kept], np.zeros(len(kept), int)))
-        summary = name, len(kept), pooled.seconds[0], pooled.vectors.astype("<f4").tobytes()
-        self._sql("INSERT OR REPLACE INTO speakers VALUES (?, ?, ?, ?)", summary)
+        pooled = pool(Embeddings.stack([Embedding(e.vector, e.seconds) for e in kept], np.zeros(len(kept), int)))
+        vector = pooled.vectors.astype("<f4").tobytes()
+        self._insert("speakers", (name, len(kept), _stored_seconds(pooled.seconds[0]), vector))
         return len(kept) - before
 
     def remove(self, name: str) -> None:
         self.recordings(name)
-        self._sql("DELETE FROM recordings WHERE name = ?", [checked_name(name)])
-        self._sql("DELETE FROM speakers WHERE name = ?", [checked_name(name)])
+        for table in COLUMNS:
+            self._file.sql(f"DELETE FROM {table} WHERE name = ?", [checked_name(name)])
 
 
-def _check_format(path: Path, database: sqlite3.Connection, model: Model | None, create: bool) -> None:
-    (kind,), (version,) = (database.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version"))
-    if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-        if not (create and model):
-            raise InputError(f"nobody is enrolled in {path}. Use twinvox enroll.")
-        for statement in SCHEMA:
-            database.execute(statement)
-        database.execute("INSERT INTO model VALUES (?)", [model.description["embedding_id"]])
-    elif kind != APPLICATION_ID:
-        raise InputError(f"{path} is some other program's database. Name another --store.")
-    elif version > FORMAT_VERSION:
-        raise InputError(f"{path} is in format {version}, newer than this twinvox. Upgrade.")
-    if model and database.execute("SELECT embedding_id FROM model").fetchone() != (model.description["embedding_id"],):
-        raise InputError(f"{path} was enrolled with another model than {model.folder}. Use that one, or enrol afresh.")
+def _check_model(file: StoreFile, model: Model) -> None:
+    if file.sql("SELECT embedding_id FROM model").fetchone() != (model.embedding_id,):
+        raise InputError(
+            f"{file.path} was enrolled with another model than {model.folder}. Use that one, or enrol afresh."
+        )
 
 
 @contextmanager
 def open_store(path: Path, model: Model | None = None, write: bool = False) -> Iterator[Store]:
     """Changes are committed together at the end, or not at all. Writing with a model creates the store if need be."""
-    if write and model and not path.exists():
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-    if not path.is_file():
-        raise InputError(f"there is no store {path}. twinvox enroll creates one.")
-    try:
-        with closing(sqlite3.connect(path.absolute(), LOCK_PATIENCE_SECONDS, isolation_level=None)) as database:
-            database.execute("PRAGMA secure_delete = ON")  # deleted rows are overwritten, not just unlinked
-            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            _check_format(path, database, model, write)
-            if write and path.stat().st_mode & 0o077:
+    with transaction(path, write, create=write and model is not None) as file:
+        if file.is_blank:
+            if not (write and model):
+                raise InputError(f"nobody is enrolled in {path}. Use twinvox enroll.")
+            file.create(model.embedding_id)
+        file.check_format()
+        if path.stat().st_size <= CHECKED_WHOLE_BYTES:
+            Store(file).check_whole()
+        if model:
+            _check_model(file, model)
+        if write:
+            file.upgrade()
+            if path.stat().st_mode & 0o077:
                 path.chmod(0o600)
-            yield Store(path, database)
-            database.execute("COMMIT")
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"{path}: {error}. Check that it is a twinvox store, and that it can be written.") from None
+        yield Store(file)

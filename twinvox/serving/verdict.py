@@ -36,6 +36,7 @@ class Verdict:
     false_accept_rate: float | None  # None where the development data had too few false accepts to tell
     false_accept_below: float | None  # then: the lowest rate that it does support
     false_reject_rate: float | None  # None where it had no targets from another recording
+    system: str  # that the model holds
 
 
 def percent(rate: float) -> str:
@@ -43,7 +44,7 @@ def percent(rate: float) -> str:
 
 
 def judge(
-    llr: float, enrol_seconds: float, test_seconds: float, rates: Rates, rule: Rule, enrolled: int = 1
+    llr: float, enrol_seconds: float, test_seconds: float, rates: Rates, rule: Rule, enrolled: int = 1, system: str = ""
 ) -> Verdict:
     """With several `enrolled`, the prior is shared among them, and a stranger has that many chances to be accepted."""
     cell = rates.nearest(enrol_seconds, test_seconds)
@@ -74,4 +75,5 @@ def judge(
         false_accept_rate=for_all(false_accept) if measured else None,
         false_accept_below=None if measured or lowest >= 0.5 else lowest,
         false_reject_rate=None if math.isnan(miss) else miss,
+        system=system,
     )

@@ -1,20 +1,17 @@
-"""Digests of values, files and source code, which decide whether an output is up to date."""
+"""Digests of values and files, which decide whether an output is up to date."""
 
-import functools
 import json
 import os
-import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
 import xxhash
 
+from twinvox.arrays import Array
 from twinvox.workflow.files import read_json, write_json
 
-PACKAGE = Path(__file__).resolve().parents[1]
 SETTLED_NANOSECONDS = 2 * 10**9  # a file changed this recently could change again within one tick of a coarse clock
-_IMPORT = re.compile(r"^\s*from twinvox((?:\.\w+)*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def digest_of(value: object) -> str:
@@ -26,6 +23,13 @@ def file_digest(path: Path) -> str:
     with open(path, "rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)
+    return digest.hexdigest()
+
+
+def arrays_digest(arrays: Iterable[Array]) -> str:
+    digest = xxhash.xxh3_128()
+    for array in arrays:
+        digest.update(array.tobytes())
     return digest.hexdigest()
 
 
@@ -49,26 +53,3 @@ class DigestCache:
     def save(self) -> None:
         if self._changed:
             write_json(self._path, self._known)
-
-
-@functools.cache
-def _imports(script: Path) -> list[Path]:
-    found = []
-    for module, names in _IMPORT.findall(script.read_text(encoding="utf-8")):
-        stem = PACKAGE.joinpath(*module.split(".")[1:])
-        candidates = [stem.with_suffix(".py"), stem / "__init__.py"] if module else []
-        found += [*candidates, *(stem / f"{name}.py" for name in re.findall(r"\w+", names))]
-    return [path for path in found if path.is_file()]
-
-
-def source_digest(scripts: Iterable[Path]) -> str:
-    """Of these files and the modules that they import, less those that only parse options and run jobs."""
-    machinery = {
-        PACKAGE / f"{name}.py" for name in ("recipe/settings", "recipe/step", "workflow/experiment", "workflow/jobs")
-    }
-    seen, waiting = set(), list(scripts)
-    while waiting:
-        if (script := waiting.pop()) not in seen and script not in machinery:
-            seen.add(script)
-            waiting += _imports(script)
-    return digest_of(sorted(map(file_digest, seen)))

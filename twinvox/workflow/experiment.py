@@ -1,19 +1,19 @@
-"""An experiment's folder: its lock, and outputs that record what made them and appear whole or not at all."""
+"""An experiment's folder: its lock, and the record of what made each output in it."""
 
 import fcntl
 import os
-import shutil
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from twinvox.errors import InputError
-from twinvox.recipe.layout import RESERVED, STATE
-from twinvox.workflow.digests import digest_of, file_digest
-from twinvox.workflow.files import read_json, write_json
+from twinvox.workflow.digests import file_digest
+from twinvox.workflow.files import read_json
 
+STATE = ".twinvox"  # records, unfinished work, the lock, and how the experiment was started
+HOME = "\0"  # stands for the experiment's folder in a stored path; no real path holds it
 LOCK_DESCRIPTOR = 9  # run.sh holds the lock file open here, from its first step to its last
 LOCK_PATIENCE_SECONDS = 3.0  # time for a killed run's jobs to notice and end
 
@@ -26,8 +26,17 @@ class Experiment:
     def __truediv__(self, name: str) -> Path:
         return self.folder / name
 
-    def create(self) -> None:
-        if not self.state.is_dir() and (taken := [name for name in RESERVED if os.path.lexists(self / name)]):
+    def portable(self, path: str) -> str:
+        """The path in a form that still holds once the experiment has been moved."""
+        home = str(self.folder)
+        return HOME + path.removeprefix(home) if f"{path}/".startswith(f"{home}/") else path
+
+    def located(self, portable: str) -> str:
+        return portable.replace(HOME, str(self.folder))
+
+    def create(self, reserved: Iterable[str]) -> None:
+        """`reserved` are the names in the folder that a run may write."""
+        if not self.state.is_dir() and (taken := [name for name in reserved if os.path.lexists(self / name)]):
             raise InputError(
                 f"{self / taken[0]} is not the recipe's, and a run would write there. Choose another --exp."
             )
@@ -35,7 +44,6 @@ class Experiment:
 
     def lock(self) -> int:
         """The descriptor that holds the lock. The system frees it when the last process that inherited it ends."""
-        self.create()
         descriptor = os.open(self.state / "lock", os.O_WRONLY | os.O_CREAT, 0o666)
         with suppress(OSError):
             if descriptor != LOCK_DESCRIPTOR and os.path.sameopenfile(descriptor, LOCK_DESCRIPTOR):
@@ -91,50 +99,13 @@ class Experiment:
         self.record_path(name).unlink(missing_ok=True)
         self._digests.clear()
 
-    def withdraw_stale_results(self) -> None:
-        """Results must never outlive what they came from. model/ stands alone, and stays until it is replaced."""
-        for name in [*self.outputs("results"), *self.outputs("scores/")]:
-            if not self.digest(name):
+    def keep_only(self, prefix: str, wanted: Collection[str]) -> None:
+        """Remove the other outputs whose names start with `prefix`."""
+        for name in self.outputs(prefix):
+            if name not in wanted:
                 self.remove(name)
 
-
-class Output:
-    """Built in `work`, then moved to `folder`. Work survives a kill, and is reused while its key stays the same."""
-
-    def __init__(
-        self, exp: Experiment, name: str, inputs: Iterable[str], settings: Mapping[str, object], source: str, place: str
-    ) -> None:
-        self.exp, self.name, self.folder = exp, name, exp / place
-        digests = {name: exp.digest(name) for name in inputs}
-        self._made_from = {"inputs": digests, "settings": settings, "source": source}
-        self._key = digest_of(self._made_from)
-        if missing := [name for name, digest in digests.items() if not digest]:
-            raise InputError(f"{exp / missing[0]} is missing or out of date. Run ./run.sh --exp DIR, with no --stage.")
-        self.scratch = exp.state / "work" / name.replace("/", "+")  # checkpoints and jobs' reports; never published
-        self.work = self.scratch / "out"
-
-    @property
-    def is_current(self) -> bool:
-        return self.exp.record(self.name).get("key") == self._key and self.exp.is_whole(self.name)
-
-    def begin(self, afresh: bool) -> None:
-        marker = self.scratch / f"key.{self._key}"
-        if afresh or not marker.exists():
-            shutil.rmtree(self.scratch, ignore_errors=True)
-        self.work.mkdir(parents=True, exist_ok=True)
-        marker.touch()
-
-    def commit(self) -> None:
-        (self.scratch / f"key.{self._key}").unlink()
-        moves = {file: self.folder / file.relative_to(self.work) for file in self.work.rglob("[!.]*") if file.is_file()}
-        files = {str(target.relative_to(self.exp.folder)): file.stat().st_size for file, target in moves.items()}
-        ours = self.exp.record(self.name).get("files", {})
-        if foreign := [file for file in files if file not in ours and os.path.lexists(self.exp / file)]:
-            raise InputError(f"{self.exp / foreign[0]} is not the recipe's, and would be overwritten. Move it away.")
-        self.exp.remove(self.name)
-        # The record goes first: it claims the names, and counts for nothing until every file is in place.
-        write_json(self.exp.record_path(self.name), self._made_from | {"key": self._key, "files": files})
-        for file, target in moves.items():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-        shutil.rmtree(self.scratch)
+    def withdraw_stale(self, prefix: str) -> None:
+        for name in self.outputs(prefix):
+            if not self.digest(name):
+                self.remove(name)

@@ -19,10 +19,10 @@ import numpy as np
 
 from twinvox.errors import InputError, describe
 from twinvox.progress import progress_bar
-from twinvox.recipe.settings import Settings
 from twinvox.workflow.digests import digest_of
-from twinvox.workflow.experiment import Experiment, Output
+from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json, write_json, write_text
+from twinvox.workflow.output import Output
 from twinvox.workflow.processes import stop_children, usable_cores
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -100,7 +100,7 @@ def _failure(stem: Path, log: Path, runner_output: str) -> InputError:
 
 
 def run_tasks(
-    tasks: Sequence[Task], name: str, script: Path, exp: Experiment, settings: Settings, lock: int, threads: int = 1
+    tasks: Sequence[Task], name: str, script: Path, exp: Experiment, runner: str, lock: int, threads: int = 1
 ) -> list[list[Any]]:
     """For each task, what its shards returned. Shards that an earlier, broken run finished are not done again."""
     root, stems, names = script.parents[1], list[list[Path]](), []
@@ -126,7 +126,7 @@ def run_tasks(
         write_json(exp.state / "plan.json", names)
         (exp / "log").mkdir(exist_ok=True)
         link, threads = _link(root, exp), min(threads, usable_cores())
-        command = [*shlex.split(settings.cmd), *(["--num-threads", str(threads)] if threads > 1 else [])]
+        command = [*shlex.split(runner), *(["--num-threads", str(threads)] if threads > 1 else [])]
         command += [f"JOB=1:{max(map(len, stems))}", f"{link}/log/{name}.JOB.log", str(script.relative_to(root))]
         command += ["--job", f"{link}/{exp.state.name}/plan.json", "JOB"]
         said = _wait(command, root, exp, lock, sizes, name.replace("_", " "))

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from twinvox.data.amount import Amount, fitting_options
 from twinvox.data.cuts import TILE_SECONDS
+from twinvox.data.folds import MIN_SPEAKERS
 from twinvox.errors import InputError
 from twinvox.io.datadir import Utterance, to_tables
 from twinvox.io.tables import write_tables
 from twinvox.io.trials import trial_lines
-from twinvox.recipe.sizes import Amount, fitting_options
-from twinvox.systems.best.training import MIN_SPEAKERS
 from twinvox.workflow.files import write_lines
 
 IMPOSTORS_PER_TEST = 100

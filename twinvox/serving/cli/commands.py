@@ -8,11 +8,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
 from twinvox.io.vectors import read_vector_file
 from twinvox.serving import identification
 from twinvox.serving.cli.wording import explain, speech
-from twinvox.serving.model import Embedding, Model
+from twinvox.serving.model import Model
+from twinvox.serving.model_folder import load
 from twinvox.serving.recalibration import recalibrate
 from twinvox.serving.store import checked_name, open_store
 from twinvox.serving.verdict import Rule, Verdict
@@ -31,7 +33,7 @@ class Answer:
 
 
 def _embed(model: Model, name: str, options: Namespace) -> Embedding:
-    if model.description["input"] == "vectors":
+    if model.extractor.takes == "vectors":
         return model.embed_vector(read_vector_file(name), options.seconds or math.nan, name)
     return model.embed(name, options.channel)
 
@@ -50,14 +52,14 @@ def _verdict(verdict: Verdict, accepted: str, rejected: str, **more: object) -> 
 
 def compare(options: Namespace) -> Answer:
     """are these two recordings of one speaker?"""
-    rule, model = _rule(options), Model(options.model)
+    rule, model = _rule(options), load(options.model)
     verdict = model.verify(_embed(model, options.enrolment, options), _embed(model, options.audio, options), rule)
     return _verdict(verdict, "ACCEPT: the same speaker", "REJECT: not shown to be the same speaker")
 
 
 def enroll(options: Namespace) -> Answer:
     """add recordings to a speaker, new or known"""
-    name, model = checked_name(options.name), Model(options.model)
+    name, model = checked_name(options.name), load(options.model)
     embeddings = [_embed(model, audio, options) for audio in options.audio]
     with open_store(options.store, model, write=True) as store:
         added, kept = store.enroll(name, embeddings, model), store.recordings(name)
@@ -71,7 +73,7 @@ def enroll(options: Namespace) -> Answer:
 
 def verify(options: Namespace) -> Answer:
     """is this the enrolled speaker?"""
-    rule, name, model = _rule(options), checked_name(options.name), Model(options.model)
+    rule, name, model = _rule(options), checked_name(options.name), load(options.model)
     with open_store(options.store, model) as store:
         enrolment = store.recordings(name)
     verdict = model.verify(enrolment, _embed(model, options.audio, options), rule)
@@ -80,10 +82,11 @@ def verify(options: Namespace) -> Answer:
 
 def identify(options: Namespace) -> Answer:
     """which enrolled speaker is this, if any?"""
-    rule, model = _rule(options), Model(options.model)
+    rule, model = _rule(options), load(options.model)
     test = _embed(model, options.audio, options)
     with open_store(options.store, model) as store:
-        verdict, ranked, enrolled = identification.identify(model, store, test, rule)
+        found = identification.identify(model, store, test, rule)
+    verdict, ranked, enrolled = found.verdict, found.ranked, found.enrolled
     name, candidates = ranked[0][0], [{"name": name, "llr": llr} for name, llr in ranked[:CANDIDATES_SHOWN]]
     facts = {"name": name if verdict.accept else None, "enrolled": enrolled, "candidates": candidates}
     answer = _verdict(
@@ -113,7 +116,7 @@ def remove(options: Namespace) -> Answer:
 
 def embed(options: Namespace) -> Answer:
     """print i-vectors, as a Kaldi text archive"""
-    model = Model(options.model)
+    model = load(options.model)
     found = {name: _embed(model, name, options) for name in options.audio}
     lines = [f"{'_'.join(name.split())}  [ {' '.join(map(str, e.vector))} ]" for name, e in found.items()]
     facts = [
@@ -125,8 +128,7 @@ def embed(options: Namespace) -> Answer:
 
 def calibrate(options: Namespace) -> Answer:
     """write a copy of the model, calibrated on your own labelled trials"""
-    table = options.vectors or "wav.scp"
-    facts = recalibrate(Model(options.model), options.enroll, options.test, options.trials, table, options.out)
+    facts = recalibrate(load(options.model), options.enroll, options.test, options.trials, options.vectors, options.out)
     line = "on {trials:,} trials Cllr went from {cllr_before:.3f} to {cllr:.3f}; minCllr is {min_cllr:.3f}".format(
         **facts
     )

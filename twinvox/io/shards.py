@@ -1,36 +1,17 @@
 """Tables that jobs write in shards: KIND/SET/TABLE.scp over KIND/SET/TABLE.N.ark, and plain text tables beside them."""
 
 import functools
-import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from twinvox.arrays import Array
 from twinvox.io import ark
-from twinvox.recipe.step import Step
-from twinvox.workflow.experiment import Experiment, Output
-from twinvox.workflow.jobs import Task, balance
+from twinvox.workflow.output import Output
 
-Key = tuple[str, str]  # a set, and a cut's id in it
-
-
-@dataclass(frozen=True)
-class Cut:
-    set: str
-    id: str
-    side: str  # the stretch that it was cut from
-    first: int  # frames
-    stop: int
-    parts: list[str] = field(default_factory=list)  # the tiles whose statistics it sums, if it has no frames of its own
-    marks: list[str] = field(default_factory=list)
-
-    @property
-    def key(self) -> Key:
-        return self.set, self.id
+Key = tuple[str, str]  # a set, and an id in it
 
 
 class ShardWriter(ExitStack):
@@ -50,16 +31,13 @@ class ShardWriter(ExitStack):
         self._texts[key[0], table].write(f"{key[1]} {value}\n")
 
     def array(self, key: Key, table: str, value: Array, within: float | None = None) -> str:
-        """Returns its place, so that other cuts can be listed as ranges of it."""
+        """Returns its place, so that other entries can be listed as ranges of it."""
         if (key[0], table) not in self._arks:
             (folder := self._folder / key[0]).mkdir(exist_ok=True)
             self._arks[key[0], table] = self.enter_context(ark.ArkWriter(folder / f"{table}.{self._number}.ark"))
         place = f"{key[0]}/{self._arks[key[0], table].write(key[1], value, within)}"
         self.line(key, f"{table}.scp", place)
         return place
-
-    def cut(self, cut: Cut) -> None:
-        self.line(cut.key, "cuts", json.dumps([cut.side, cut.first, cut.stop, cut.parts, cut.marks]))
 
 
 def merge(output: Output, shards: int) -> None:
@@ -79,31 +57,9 @@ def merge(output: Output, shards: int) -> None:
         table.write_text("".join(f"{key} {folder}{rest}\n" for key, _, rest in rows), "utf-8", "surrogateescape")
 
 
-def run_sharded(step: Step, tasks: Sequence[Task], check: Callable[[Task, list[Any]], None] | None = None) -> None:
-    """`check` sees what each task's shards returned, before its output is published."""
-    for task, results in zip(tasks, step.run(tasks), strict=True):
-        merge(task.output, len(task.shards))
-        if check:
-            check(task, results)
-        task.output.commit()
-
-
-def cut_task(output: Output, cuts: Sequence[Cut], jobs: int, label: str = "shard", **common: object) -> Task:
-    """Shards of about equal duration. Each holds `keys`, and whatever is common to all."""
-    shards = balance(cuts, [cut.stop - cut.first for cut in cuts], jobs)
-    return Task(output, [(len(shard), {"keys": [cut.key for cut in shard], **common}) for shard in shards], label)
-
-
 def read_text_table(path: Path) -> dict[str, str]:
     lines = path.read_text(encoding="utf-8").split("\n") if path.exists() else []
     return {key: value for key, _, value in (line.partition(" ") for line in lines if line)}
-
-
-def read_cuts(exp: Experiment, group: str) -> Iterator[Cut]:
-    """Every cut that stage 1 made of a group."""
-    for file in sorted(file for file in exp.record(f"mfcc/{group}")["files"] if file.endswith("/cuts")):
-        for key, value in read_text_table(exp / file).items():
-            yield Cut(Path(file).parent.name, key, *json.loads(value))
 
 
 class Table:

@@ -1,0 +1,66 @@
+"""The development trials as one list, and what is learnt from a system's scores on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.backend.calibration import Calibration
+from twinvox.errors import UnsupportedError
+from twinvox.evaluation.metrics import Roc
+from twinvox.evaluation.rates import Rates, duration_cells, measure_rates
+
+
+@dataclass(frozen=True)
+class HeldOutTrials:
+    pairs: Array  # (trials, 2): the enrolment's and the test's row in the training set
+    target: Array
+    same_recording: bool  # the two sides of a target share their recording, which flatters
+
+    # For each row of the training set:
+    row_seconds: Array
+    row_nominal: Array
+    row_person: Array
+
+    @cached_property
+    def seconds(self) -> Array:
+        return self.row_seconds[self.pairs]
+
+    @cached_property
+    def _cells(self) -> Array:
+        return duration_cells(self.row_nominal[self.pairs])
+
+    @cached_property
+    def _trials_by_duration(self) -> list[Array]:
+        groups = [np.flatnonzero(self._cells == cell) for cell in np.unique(self._cells)]
+        return [rows for rows in groups if 0 < self.target[rows].mean() < 1] or [np.arange(len(self.target))]
+
+    def cost(self, scores: Array) -> float:
+        """The mean minCllr over the pairings of durations."""
+        return float(np.mean([Roc(scores[rows], self.target[rows]).min_cllr for rows in self._trials_by_duration]))
+
+    def calibration(self, scores: Array, by_duration: bool) -> Calibration:
+        seconds = self.seconds if by_duration else np.full_like(self.seconds, np.nan)
+        calibration = Calibration.fit(scores, self.target, *seconds.T)
+        if calibration.typical_slope <= 0:
+            raise UnsupportedError("held-out speakers are told apart no better than by chance; check the labels")
+        return calibration
+
+    def rates(self, llr: Array) -> Rates:
+        enrolled, tested = self.row_person[self.pairs].T
+        return measure_rates(llr, self.target, (enrolled, tested), self.seconds, self._cells, not self.same_recording)
+
+    def save(self) -> dict[str, Array]:
+        return {
+            "trials": np.column_stack([self.pairs, self.target]),
+            "rows": np.array([self.row_seconds, self.row_nominal, self.row_person]),
+            "same_recording": np.array(self.same_recording),
+        }
+
+    @staticmethod
+    def load(arrays: Mapping[str, Array]) -> "HeldOutTrials":
+        trials, (seconds, nominal, person) = arrays["trials"].astype(int), arrays["rows"]
+        same_recording = bool(arrays["same_recording"])
+        return HeldOutTrials(trials[:, :2], trials[:, 2] > 0, same_recording, seconds, nominal, person.astype(int))

@@ -1,0 +1,34 @@
+"""Bounded samples of a training set, so that time and memory level off as it grows."""
+
+import numpy as np
+
+from twinvox.data.training import Training
+from twinvox.groups import take_in_turns
+
+SCATTER_VECTORS, REFERENCE_VECTORS, COHORT_SIZE = 100_000, 1000, 500
+
+
+def sample_evenly_by_speaker(training: Training, at_most: int) -> Training:
+    """Every speaker stays, with two vectors if it has them, even where that passes `at_most`."""
+    shuffled = np.random.default_rng(0).permutation(len(training))
+    two_each = int(np.minimum(np.unique(training.speakers, return_counts=True)[1], 2).sum())
+    return training.take(np.sort(shuffled[take_in_turns(training.speakers[shuffled], max(at_most, two_each))]))
+
+
+def trusted_tiles(training: Training) -> Training:
+    """What covariances are estimated from."""
+    labels = training.labels
+    return sample_evenly_by_speaker(training.take(labels.tile & ~labels.suspect), at_most=SCATTER_VECTORS)
+
+
+def reference_pieces(training: Training) -> Training:
+    """Customers' long pieces, two from a side at a time, since it takes two to show how a side varies."""
+    labels = training.labels
+    pieces = training.take(labels.long & labels.reference & ~labels.agent)
+    return pieces.take(take_in_turns(pieces.labels.side, at_most=REFERENCE_VECTORS, per_turn=2))
+
+
+def cohort_of(training: Training) -> Training:
+    """As many different speakers as there are."""
+    pieces = reference_pieces(training)
+    return pieces.take(take_in_turns(pieces.speakers, at_most=COHORT_SIZE))

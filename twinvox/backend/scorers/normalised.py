@@ -1,0 +1,72 @@
+"""Adaptive S-norm: measure each score against each side's nearest impostors in a cohort."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.backend.options import Options
+from twinvox.backend.samples import cohort_of
+from twinvox.backend.scorer import Fit, Saved, Scorer, Side
+from twinvox.data.embeddings import Embeddings
+from twinvox.data.training import Training
+
+NEAREST_SHARE, FEWEST, MOST = 0.25, 30, 200
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A side, with the mean and deviation of each row's highest scores against the cohort."""
+
+    side: Side
+    mean: Array
+    deviation: Array
+
+
+@dataclass(frozen=True)
+class Normalised(Scorer):
+    kind = "normalised"
+
+    scorer: Scorer
+    cohort: Embeddings
+
+    @cached_property
+    def _cohort_side(self) -> Side:
+        """Its supervectors are widened once, and not again for every side that meets them."""
+        levels = self.cohort.supervectors
+        widened = None if levels is None else np.asarray(levels, np.float32)
+        return self.scorer.prepare(replace(self.cohort, supervectors=widened).as_enrolment())
+
+    def prepare(self, embeddings: Embeddings) -> Measured:
+        side, size = self.scorer.prepare(embeddings), len(self.cohort)
+        count = min(size, int(np.clip(NEAREST_SHARE * size, FEWEST, MOST)))
+        scores = np.ascontiguousarray(self.scorer.score(self._cohort_side, side).T)
+        nearest = np.partition(scores, size - count, axis=1)[:, size - count :]
+        return Measured(side, nearest.mean(axis=1), np.maximum(nearest.std(axis=1), 1e-6))
+
+    def score(self, enrol: Measured, test: Measured) -> Array:
+        scores = self.scorer.score(enrol.side, test.side)
+        by_model = (scores - enrol.mean[:, None]) / enrol.deviation[:, None]
+        by_test = (scores - test.mean) / test.deviation
+        return (by_model + by_test) / 2
+
+    def save(self) -> Saved:
+        arrays = {"vectors": self.cohort.vectors, "seconds": self.cohort.seconds}
+        if self.cohort.supervectors is not None:
+            arrays["supervectors"] = np.asarray(self.cohort.supervectors, np.int8)
+        return Saved(arrays, [self.scorer])
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        arrays = saved.arrays
+        return cls(saved.parts[0], Embeddings(arrays["vectors"], arrays["seconds"], arrays.get("supervectors")))
+
+
+def normalised(fit: Fit) -> Fit:
+    def fit_with_cohort(training: Training, options: Options) -> Normalised:
+        scorer, cohort = fit(training, options), cohort_of(training).embeddings
+        return Normalised(scorer, cohort if scorer.reads_supervectors else replace(cohort, supervectors=None))
+
+    return fit_with_cohort

@@ -1,0 +1,67 @@
+"""PLDA as a scorer: standard with one branch, the twin model with two. backend/plda.py has the equations."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal, Self
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.backend.options import Options
+from twinvox.backend.plda import Evidence, Plda, em_steps
+from twinvox.backend.scorer import Fit, Saved, Scorer
+from twinvox.data.embeddings import Embeddings
+from twinvox.data.training import Training
+from twinvox.errors import UnsupportedError
+
+UNKNOWN_SECONDS = 1e6  # a training vector of unknown duration counts as a long one
+
+
+@dataclass(frozen=True)
+class PldaScorer(Scorer):
+    kind = "plda"
+
+    model: Plda
+    branch_seconds: Array  # the typical speech behind each branch's training vectors, longest first
+
+    @classmethod
+    def of_one_branch(cls, model: Plda) -> Self:
+        return cls(model, np.array([UNKNOWN_SECONDS]))
+
+    def _branches(self, embeddings: Embeddings) -> Array:
+        """The nearest in duration. Where that is unknown, an enrolment is taken to be long and a test short."""
+        ratios = np.maximum(embeddings.seconds, 0.01)[:, None] / self.branch_seconds
+        if_unknown = 0 if embeddings.is_enrolment else len(self.branch_seconds) - 1
+        return np.where(np.isnan(embeddings.seconds), if_unknown, np.abs(np.log(ratios)).argmin(axis=1))
+
+    def prepare(self, embeddings: Embeddings) -> Evidence:
+        return self.model.evidence(embeddings.vectors, self._branches(embeddings), embeddings.groups)
+
+    def score(self, enrol: Evidence, test: Evidence) -> Array:
+        return self.model.score(enrol, test)
+
+    def save(self) -> Saved:
+        model = {"means": self.model.means, "loadings": self.model.loadings, "noises": self.model.noises}
+        return Saved(model | {"seconds": self.branch_seconds})
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        arrays = saved.arrays
+        return cls(Plda(arrays["means"], arrays["loadings"], arrays["noises"]), arrays["seconds"])
+
+
+def plda(*branches: Literal["long", "short"]) -> Fit:
+    """By EM, as the papers train it, with a branch for each of these kinds of vector."""
+
+    def fit(training: Training, options: Options) -> PldaScorer:
+        members = np.array([getattr(training.labels, kind) for kind in branches])  # (branches, vectors)
+        if not members.any(axis=1).all():
+            raise UnsupportedError("it needs both long utterances and short cuts (with --vectors, in utt2dur)")
+        rows = members.any(axis=0)
+        rank = options.plda_dim or training.vectors.shape[1]
+        steps = em_steps(training.vectors[rows], training.speakers[rows], members.argmax(axis=0)[rows], rank)
+        model, _ = next(islice(steps, options.plda_iters, None))
+        seconds = np.nan_to_num(training.embeddings.seconds, nan=UNKNOWN_SECONDS)
+        return PldaScorer(model, np.array([np.median(seconds[own]) for own in members]))
+
+    return fit

@@ -1,0 +1,83 @@
+"""The cosine of supervectors, after nuisance projection."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.backend import sides
+from twinvox.backend.nuisance import nuisance_directions
+from twinvox.backend.options import Options
+from twinvox.backend.reliability import UNLIMITED, Reliability
+from twinvox.backend.samples import reference_pieces
+from twinvox.backend.scorer import BasicScorer, Saved
+from twinvox.data.embeddings import Embeddings, LazyRows
+from twinvox.data.training import Training
+from twinvox.errors import UnsupportedError
+
+ROWS_AT_ONCE = 256  # each takes a quarter of a megabyte
+
+
+@dataclass(frozen=True)
+class Projected:
+    """Supervectors whose projection is implied, not written out: ⟨Pa, Pb⟩ = ⟨a, b⟩ - ⟨Ua, Ub⟩."""
+
+    supervectors: Array | LazyRows
+    nuisance: Array  # Ua
+    lengths: Array  # ‖Pa‖
+
+
+@dataclass(frozen=True)
+class SupervectorCosine(BasicScorer):
+    kind = "supervector-cosine"
+
+    directions: Array  # U: (directions, dimensions)
+    reliability: Reliability = UNLIMITED
+
+    @classmethod
+    def fit(cls, training: Training, options: Options, reliability: Reliability = UNLIMITED) -> Self:
+        reference = reference_pieces(training)
+        if reference.embeddings.supervectors is None:
+            raise UnsupportedError("it needs supervectors, which only the i-vector extractor gives")
+        supervectors = np.asarray(reference.embeddings.supervectors, np.float32)
+        if "nap" in options.without:
+            return cls(np.zeros((0, supervectors.shape[1]), np.float32), reliability)
+        return cls(nuisance_directions(supervectors, reference.speakers), reliability)
+
+    @property
+    def reads_supervectors(self) -> bool:
+        return True
+
+    def prepare(self, embeddings: Embeddings) -> Projected:
+        """Takes one row a model; `Pooled` sees to that."""
+        supervectors = embeddings.supervectors
+        assert supervectors is not None
+        nuisance, squares = sides.join(
+            [self._project(supervectors[rows]) for rows in sides.slices(len(embeddings), ROWS_AT_ONCE)]
+        )
+        # The root, as only part of an impostor's cosine grows: the rest is noise. Development trials bear this out.
+        lengths = np.sqrt(np.maximum(squares, 1e-6)) * np.sqrt(self.reliability.excess(embeddings.seconds))
+        return Projected(supervectors, nuisance, lengths)
+
+    def _project(self, supervectors: Array | LazyRows) -> tuple[Array, Array]:
+        """Ua and ‖Pa‖²."""
+        loaded = np.asarray(supervectors, np.float32)
+        nuisance = loaded @ self.directions.T
+        return nuisance, np.vecdot(loaded, loaded) - np.vecdot(nuisance, nuisance)
+
+    def score(self, enrol: Projected, test: Projected) -> Array:
+        models = np.asarray(enrol.supervectors, np.float32)
+        products = [
+            models @ np.asarray(test.supervectors[rows], np.float32).T
+            for rows in sides.slices(len(test.lengths), ROWS_AT_ONCE)
+        ]
+        return (np.hstack(products) - enrol.nuisance @ test.nuisance.T) / enrol.lengths[:, None] / test.lengths
+
+    def save(self) -> Saved:
+        seconds = np.array([self.reliability.half_seconds, self.reliability.longest_seconds])
+        return Saved({"directions": self.directions, "reliability": seconds})
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(saved.arrays["directions"].astype(np.float32), Reliability(*saved.arrays["reliability"]))

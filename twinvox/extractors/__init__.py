@@ -1,0 +1,7 @@
+"""The extractors, one file each, by the names that model.json gives them."""
+
+from twinvox.extractors.given import GivenVectors
+from twinvox.extractors.interface import Extractor
+from twinvox.extractors.ivector import IvectorExtractor
+
+EXTRACTORS: dict[str, type[Extractor]] = {kind.kind: kind for kind in (IvectorExtractor, GivenVectors)}

@@ -1,0 +1,91 @@
+"""I-vectors, each with its supervector: the front end, the UBM and total variability, end to end."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from twinvox.arrays import Array
+from twinvox.data.cuts import Span
+from twinvox.data.embeddings import Embedding
+from twinvox.data.sound import READERS, Sound, SoundReader
+from twinvox.extractors.interface import Archives, Name, SoundExtractor
+from twinvox.features.frontend import MIN_SPEECH_FRAMES, FrontEnd
+from twinvox.features.mfcc import FRAMES_PER_SECOND
+from twinvox.ivector.alignment import Aligner
+from twinvox.ivector.stats import Aligned, batches
+from twinvox.ivector.supervector import supervector
+from twinvox.ivector.total_variability import TotalVariability
+from twinvox.ivector.ubm import Ubm
+
+
+@dataclass(frozen=True)
+class IvectorExtractor(SoundExtractor):
+    kind = "ivector"
+
+    takes: str
+    front_end: FrontEnd
+    ubm: Ubm
+    min_post: float
+    loadings: Array  # T
+    precisions: Array | None = None  # each Σ_c⁻¹; None for the published model's identity
+
+    @property
+    def dimensions(self) -> int:
+        return self.loadings.shape[1]
+
+    @property
+    def sample_rate(self) -> int:
+        return self.front_end.mfcc.sample_rate
+
+    @cached_property
+    def _aligner(self) -> Aligner:
+        return Aligner(self.ubm, self.min_post)
+
+    @cached_property
+    def _total_variability(self) -> TotalVariability:
+        return TotalVariability(self.loadings, len(self.ubm.weights), self.precisions)
+
+    def reader(self) -> SoundReader:
+        return READERS[self.takes](self.front_end.mfcc)
+
+    def speech(self, sound: Sound) -> Array:
+        return self.front_end.speech_of(sound.signal(self.front_end.mfcc), sound.given_speech)
+
+    def embed_all(self, requests: Iterable[tuple[Sound, Mapping[Name, Span]]]) -> Iterator[tuple[Name, Embedding]]:
+        return self.embed_aligned(cut for sound, spans in requests for cut in self._align(sound, spans))
+
+    def _align(self, sound: Sound, spans: Mapping[Name, Span]) -> Iterator[tuple[Name, list[Aligned]]]:
+        signal = sound.signal(self.front_end.mfcc)
+        for name, span in spans.items():
+            if span[1] - span[0] >= MIN_SPEECH_FRAMES:
+                features = self.front_end.features(signal, span, sound.given_speech)
+                if len(features) >= MIN_SPEECH_FRAMES:
+                    yield name, [(features, self._aligner(features))]
+
+    def embed_aligned(self, cuts: Iterable[tuple[Name, Sequence[Aligned]]]) -> Iterator[tuple[Name, Embedding]]:
+        """Each cut is the sum of its parts. Stage 6 enters here, with the posteriors that stage 5 has kept."""
+        in_batch: deque[tuple[Name, float]] = deque()
+
+        def parts_of_each() -> Iterator[Sequence[Aligned]]:
+            for name, parts in cuts:
+                in_batch.append((name, sum(len(frames) for frames, _ in parts) / FRAMES_PER_SECOND))
+                yield parts
+
+        for stats in batches(self.ubm, parts_of_each()):
+            for row, ivector in enumerate(self._total_variability.extract(stats)):
+                name, seconds = in_batch.popleft()
+                yield name, Embedding(ivector, seconds, supervector(stats, row).ravel())
+
+    def save(self) -> tuple[dict[str, Any], Archives]:
+        settings = {"input": self.takes, "dimensions": self.dimensions, "min_post": self.min_post}
+        precisions = {} if self.precisions is None else {"precisions": self.precisions}
+        archives = {"ubm.ark": self.ubm.save(), "extractor.ark": {"loadings": self.loadings} | precisions}
+        return settings | {"frontend": self.front_end.settings}, archives
+
+    @classmethod
+    def load(cls, settings: Mapping[str, Any], archives: Archives) -> Self:
+        front_end, own = FrontEnd.from_settings(settings["frontend"]), archives["extractor.ark"]
+        ubm = Ubm.load(archives["ubm.ark"])
+        return cls(settings["input"], front_end, ubm, settings["min_post"], own["loadings"], own.get("precisions"))

@@ -1,0 +1,72 @@
+"""An experiment's cuts: how each group is cut, the tables that list them, and how jobs share them out."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from itertools import accumulate, groupby, islice, pairwise
+from pathlib import Path
+from typing import Any
+
+from twinvox.data.cuts import WHOLE, Cut
+from twinvox.data.cutting import Cutter, EvaluationCutter, TrainingCutter
+from twinvox.data.stretches import Stretch
+from twinvox.io.shards import ShardWriter, Table, read_text_table
+from twinvox.ivector.stats import Aligned
+from twinvox.recipe.data_folder import read_stretches
+from twinvox.recipe.settings import Settings
+from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.jobs import Job, Task, balance
+from twinvox.workflow.output import Output
+
+
+def cutter_settings(settings: Settings, group: str) -> dict[str, Any]:
+    """What `make_cutter` takes."""
+    if group == "train":
+        shorts = sorted({settings.short_duration, *settings.extra_durations})
+        return asdict(TrainingCutter(settings.cut_by, settings.long_duration, shorts, settings.short_cuts))
+    durations = sorted(settings.test_durations) if group == "test" else [settings.enroll_duration]
+    return asdict(EvaluationCutter("clock" if durations == [WHOLE] else settings.cut_by, group, durations))
+
+
+def make_cutter(group: str, settings: Mapping[str, Any]) -> Cutter:
+    return TrainingCutter(**settings) if group == "train" else EvaluationCutter(**settings)
+
+
+def write_cut(writer: ShardWriter, cut: Cut) -> None:
+    writer.line(cut.key, "cuts", json.dumps([cut.side, cut.first, cut.stop, cut.parts, cut.marks]))
+
+
+def read_cuts(exp: Experiment, output: str) -> Iterator[Cut]:
+    """All that this output lists, set by set."""
+    for file in sorted(file for file in exp.record(output)["files"] if file.endswith("/cuts")):
+        name = Path(file).parent.name
+        for key, value in read_text_table(exp / file).items():
+            yield Cut(name, key, *json.loads(value))
+
+
+def stretch_task(output: Output, group: str, jobs: int, **common: object) -> Task:
+    """Shards of about equal duration, which keep each recording in one job. `stretches_of` reads one."""
+    units = [[s.seconds for s in unit] for _, unit in groupby(read_stretches(output.exp, group), lambda s: s.unit)]
+    counts = [sum(map(len, run)) for run in balance(units, [sum(unit) for unit in units], jobs)]
+    bounds = pairwise(accumulate(counts, initial=0))
+    return Task(output, [(stop - first, {"group": group, "lines": [first, stop], **common}) for first, stop in bounds])
+
+
+def stretches_of(job: Job) -> Iterator[Stretch]:
+    return job.counted(islice(read_stretches(job.exp, job.shard["group"]), *job.shard["lines"]))
+
+
+def cut_task(output: Output, cuts: Sequence[Cut], jobs: int, **common: object) -> Task:
+    """Shards of about equal duration. Each holds `keys`, and whatever is common to all."""
+    shards = balance(cuts, [cut.stop - cut.first for cut in cuts], jobs)
+    return Task(output, [(len(shard), {"keys": [cut.key for cut in shard], **common}) for shard in shards])
+
+
+class AlignedFrames:
+    """Each cut's features with their posteriors. Rebuilding statistics from these is cheaper than storing them."""
+
+    def __init__(self, exp: Experiment) -> None:
+        self._feats, self._posteriors = Table(exp / "feats", "feats"), Table(exp / "ali", "post")
+
+    def of(self, keys: Iterable[Sequence[str]]) -> list[Aligned]:
+        return [(self._feats[key], self._posteriors[key]) for key in keys]

@@ -1,0 +1,43 @@
+"""A run's plan: where its embeddings come from, and where its scorers do. The steps that it takes follow from those."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from twinvox.recipe.backends import Backends, ModelsBackend, TrainedBackends
+from twinvox.recipe.extraction import Extraction, ModelsExtractor, ModelsVectors, ReadyVectors, TrainedIvectors
+from twinvox.recipe.given_model import GivenModel
+from twinvox.recipe.settings import Settings
+from twinvox.workflow.experiment import Experiment
+
+Choice = TypeVar("Choice")
+_CHOICES = TrainedIvectors, ReadyVectors, ModelsExtractor, TrainedBackends, ModelsBackend
+
+
+@dataclass(frozen=True)
+class Plan:
+    corpus: str | None
+    extraction: Extraction
+    backends: Backends
+
+    @property
+    def steps(self) -> list[str]:
+        lists = [f"make_{self.corpus}"] if self.corpus else []
+        return [*lists, "prepare_data", *self.extraction.steps, *self.backends.steps, "compute_metrics", "make_report"]
+
+    def skips(self, step: str) -> bool:
+        """True for a step that only other plans have."""
+        return step not in self.steps and any(step in choice.steps for choice in _CHOICES)
+
+    def part(self, kind: type[Choice]) -> Choice:
+        """The extraction or the back ends, for a step that only plans with that kind have."""
+        return next(part for part in (self.extraction, self.backends) if isinstance(part, kind))
+
+
+def plan_of(settings: Settings, exp: Experiment) -> Plan:
+    extraction: Extraction
+    if settings.model:
+        given = GivenModel(settings.model, settings.input_kind)
+        extraction = (ModelsVectors if settings.vectors else ModelsExtractor)(settings, exp, given)
+        return Plan(None, extraction, ModelsBackend(settings, exp, given))
+    extraction = (ReadyVectors if settings.vectors else TrainedIvectors)(settings, exp)
+    return Plan(settings.corpus, extraction, TrainedBackends(settings, exp))

@@ -1,0 +1,72 @@
+"""What a system declares, and how any system is trained and calibrated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from twinvox.arrays import Array
+from twinvox.backend.development import Development
+from twinvox.backend.options import Options
+from twinvox.backend.scorer import Fit, Scorer
+from twinvox.backend.scorers.calibrated import Calibrated
+from twinvox.backend.scorers.transformed import Transformed
+from twinvox.backend.transforms import Transform, fit_transforms
+from twinvox.data.training import Training
+from twinvox.errors import UnsupportedError
+from twinvox.systems.labelling import by_linked_labels
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A scorer that has choices to make on the development trials before it can be fitted."""
+
+    tune: Callable[[Development, Options], Fit]
+
+
+@dataclass(frozen=True)
+class System:
+    scorer: Fit | Tuned
+    labelling: Callable[[Training], Training] = by_linked_labels
+    transformed: bool = False  # whether LDA, WCCN and the rest come first
+    settings: tuple[str, ...] = ("plda_dim", "plda_iters", "without")  # the options whose change redoes it
+    version: int = 1  # raise it when the scorer's results change
+    needs_training: bool = True
+    preferred: bool = False  # model/ holds it unless --export names another
+
+    @property
+    def is_tuned(self) -> bool:
+        return isinstance(self.scorer, Tuned)
+
+    def tuned(self, development: Development, options: Options) -> "System":
+        """The same system, with its choices made."""
+        return replace(self, scorer=self.scorer.tune(development, options)) if isinstance(self.scorer, Tuned) else self
+
+    def view(self, training: Training) -> Training:
+        """The training set under this system's labels."""
+        if self.needs_training and not len(training):
+            raise UnsupportedError("it needs --train or --local-train")
+        return self.labelling(training)
+
+    def fit_transform(self, training: Training, options: Options) -> Transform:
+        """Always on the long vectors: in the twin paper only PLDA's training vectors change from system to system."""
+        long = self.view(training).long
+        return fit_transforms(long.vectors, long.speakers, options.transforms, options.note)
+
+    def fit(self, training: Training, options: Options, transform: Transform | None = None) -> Scorer:
+        """Not calibrated. `transform` is `fit_transform`'s result, if that is at hand."""
+        assert not isinstance(self.scorer, Tuned), "call tuned() first"
+        view = self.view(training)
+        if not self.transformed:
+            return self.scorer(view, options)
+        transform = transform or self.fit_transform(training, options)
+        return Transformed(transform, self.scorer(view.with_vectors(transform(view.vectors)), options))
+
+    def held_out_scores(self, development: Development, options: Options) -> Array:
+        try:
+            return development.scores(self.fit, options)
+        except UnsupportedError as error:
+            raise UnsupportedError(f"without one fold of the speakers, {error}") from None
+
+
+def calibrate(scorer: Scorer, held_out_scores: Array, development: Development, options: Options) -> Calibrated:
+    calibration = development.trials.calibration(held_out_scores, by_duration="durations" not in options.without)
+    return Calibrated(scorer, calibration)
