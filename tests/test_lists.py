@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from twinvox import limits
 from twinvox.errors import Faults, InputError
-from twinvox.io import ark, tokens
+from twinvox.io import ark, fields
 from twinvox.io.datadir import read_data_dir
-from twinvox.io.trials import read_trials, write_scores
+from twinvox.io.trials import Trials, read_trials, write_scores
 from twinvox.io.tsv import read_tsv, write_tsv
 from twinvox.recipe.settings import parse_value, read_config
 
@@ -124,8 +124,9 @@ def test_chunked_reading_and_writing_equal_plain_python(tmp_path_factory, values
     folder, pairs = tmp_path_factory.mktemp("pairs"), [(f"é{n % 3}", f"t{n % 7}") for n in range(len(values))]
     (folder / "trials").write_bytes("".join(f"{model} {test}{newline}" for model, test in pairs).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tokens, "CHUNK_BYTES", chunk)
-        assert [n for part in tokens.read_chunks(folder / "trials") for n in part.numbers] == list(
+        patch.setattr(fields, "CHUNK_CHARACTERS", chunk)
+        patch.setattr("twinvox.io.trials.LINES_PER_WRITE", chunk // 20)
+        assert [n for part in fields.read_chunks(folder / "trials") for n in part.numbers] == list(
             range(1, len(values) + 1)
         )
         write_scores(
@@ -136,6 +137,46 @@ def test_chunked_reading_and_writing_equal_plain_python(tmp_path_factory, values
     rows = [line.split(" ") for line in (folder / "out").read_text().splitlines()]
     assert [(model, test) for model, test, _ in rows] == pairs
     np.testing.assert_allclose([float(score) for _, _, score in rows], values, atol=5.1e-6, rtol=0)
+
+
+def test_odd_ids_stay_text_from_the_list_to_the_score_file(tmp_path):
+    ids = ["007", "1e3", "NA", '"a', "b'", "c,d", "#e", "%s", "f\\"]
+    joined_with_cat = "".join(f"\ufeff{name} {name}\n" for name in ids)
+    (tmp_path / "trials").write_bytes(joined_with_cat.encode())
+    trials = read_trials(tmp_path / "trials", ids, ids, faults := Faults())
+    assert not faults
+    write_scores(tmp_path / "out", trials, np.ones(len(ids)))
+    assert (tmp_path / "out").read_text().splitlines() == [f"{name} {name} 1.00000" for name in ids]
+
+
+def test_scores_have_five_decimals_and_zero_has_no_sign(tmp_path):
+    scores, first = np.float32([-1e-7, 2e-5, -12.345678, 1e6]), np.zeros(4, int)
+    write_scores(tmp_path / "out", Trials(["a"], ["b"], first, first, None), scores)
+    assert (tmp_path / "out").read_text() == "a b 0.00000\na b 0.00002\na b -12.34568\na b 1000000.00000\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (b"007 who target", "'who' is no utterance"),
+        (b"007 b-1 target 0.5", "cannot read '007 b-1 target 0.5'"),
+        (b"zo\xeb b-1 target", "this is not UTF-8"),
+        (b"007 b-1 " * 200_000, "longer than"),
+    ],
+    ids=["unknown id", "fourth field", "latin-1", "long line"],
+)
+def test_a_fault_deep_in_a_trial_list_names_its_line(tmp_path, line, message):
+    good = b"007 b-1 target\r\n\r\n007 a-2 nontarget\r" * 10_000
+    (tmp_path / "trials").write_bytes(good + line + b"\n" + good)
+    with pytest.raises(InputError, match=f"line 30001: {message}"):
+        trials_of(tmp_path / "trials")
+
+
+def test_a_trial_list_is_read_up_to_its_limit_and_no_further(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TRIALS", 2)
+    assert len(trials_of(write(tmp_path, trials=["007 b-1"] * 2) / "trials")) == 2
+    with pytest.raises(InputError, match="more than 2 lines"):
+        trials_of(write(tmp_path, trials=["007 b-1"] * 3) / "trials")
 
 
 def test_a_list_past_the_limits_is_refused(tmp_path, monkeypatch):
