@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,8 +13,10 @@ from sklearn.metrics import roc_curve
 from twinvox.errors import InputError
 from twinvox.evaluation.bootstrap import resampled_rates, speaker_draws
 from twinvox.evaluation.metrics import COSTS, Cost, Roc
+from twinvox.evaluation.people import people_of
 from twinvox.evaluation.rates import measure_rates
 from twinvox.evaluation.summary import eer_percent
+from twinvox.io.trials import Trials
 from twinvox.serving.verdict import Rule, judge
 
 
@@ -48,6 +52,34 @@ def test_figures_worked_by_hand():
     assert roc.min_dcf(Cost(0.01)) == 0.5
     assert Roc(np.zeros(4), np.arange(4) < 2).eer == 0.5
     assert Roc(np.arange(4.0), np.arange(4) > 1).eer == 0
+
+
+def test_min_cllr_runs_from_0_for_parted_scores_to_1_for_useless_ones():
+    assert Roc(np.arange(4.0), np.arange(4) > 1).min_cllr == 0
+    assert Roc(np.arange(4.0), np.arange(4) < 2).min_cllr == pytest.approx(1)
+    assert Roc(np.zeros(4), np.arange(4) < 1).min_cllr == pytest.approx(1)
+
+
+def spoken(speaker, person="", sex=""):
+    return SimpleNamespace(speaker=speaker, person=person, sex=sex)
+
+
+@pytest.mark.parametrize(
+    ("target", "of_model", "of_test", "model_sex"),
+    [
+        (np.array([True, True, False, False]), [0, 1, 0, 2], [0, 1, 3], ["f", "m", "f", ""]),
+        (None, [0, 1, 2, 3], [4, 1, 5], ["", "m", "", ""]),
+    ],
+    ids=["labels", "no labels"],
+)
+def test_a_name_or_a_chain_of_target_trials_makes_one_person(target, of_model, of_test, model_sex):
+    members = {"a": [spoken("ann")], "b": [spoken("b-call", person="bob")], "c": [spoken("cat")], "d": [spoken("dan")]}
+    tests = {"x": spoken("xena", sex="f"), "y": spoken("bob", sex="m"), "z": spoken("zed")}
+    listed = Trials(list(members), list(tests), np.array([0, 2, 1, 3]), np.array([0, 0, 0, 2]), target)
+    people = people_of(listed, members, tests)
+    assert people.of_model.tolist() == of_model
+    assert people.of_test.tolist() == of_test
+    assert people.model_sex.tolist() == model_sex
 
 
 def test_resampled_rates_equal_scikit_learn_with_each_speakers_weight():

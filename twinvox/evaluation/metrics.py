@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
-from twinvox.arrays import Array, compiled
+from twinvox.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,6 @@ def crossing(miss: Array, false_accept: Array) -> Array:
     after = np.argmax(gap >= 0, axis=-1)[..., None]
     (gap0, gap1), (miss0, miss1) = ([np.take_along_axis(x, after - k, -1)[..., 0] for k in (1, 0)] for x in (gap, miss))
     return miss0 + (miss1 - miss0) * gap0 / (gap0 - gap1)
-
-
-@compiled
-def _pool_adjacent_violators(targets: Array, nontargets: Array) -> int:
-    """Merge bins in place until their odds rise. Returns how many remain."""
-    size = 0
-    for i in range(len(targets)):
-        targets[size], nontargets[size] = targets[i], nontargets[i]
-        while size and targets[size - 1] * nontargets[size] >= targets[size] * nontargets[size - 1]:
-            size -= 1
-            targets[size] += targets[size + 1]
-            nontargets[size] += nontargets[size + 1]
-        size += 1
-    return size
 
 
 class Roc:
@@ -86,6 +73,9 @@ class Roc:
     def min_cllr(self) -> float:
         """Cllr after the best monotonic mapping of the scores."""
         targets, nontargets = np.diff(self.miss), -np.diff(self.false_accept)
-        size = _pool_adjacent_violators(targets, nontargets)
-        shares = np.array([targets[:size], nontargets[:size]])
-        return float(np.sum(shares * np.log2(np.maximum(shares.sum(axis=0), 1e-300) / np.maximum(shares, 1e-300))) / 2)
+        shares = targets + nontargets
+        targets, shares = targets[shares > 0], shares[shares > 0]  # the fit takes no weight of 0
+        posterior = scipy.optimize.isotonic_regression(targets / shares, weights=shares).x
+        posterior = posterior.clip(0, 1)  # against rounding
+        entropy = scipy.special.entr(posterior) + scipy.special.entr(1 - posterior)
+        return float(shares @ entropy / (2 * np.log(2)))

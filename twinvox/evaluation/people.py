@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+import scipy
 
-from twinvox.arrays import Array, compiled
+from twinvox.arrays import Array
 from twinvox.groups import number
 from twinvox.io.trials import Trials
 
@@ -30,20 +31,10 @@ class People:
         return self.of_model.astype(np.int32)[trials.model], self.of_test.astype(np.int32)[trials.test]
 
 
-@compiled
 def _components(count: int, left: Array, right: Array) -> Array:
-    """Union-find: for each node, the smallest node that the links join it to."""
-    root = np.arange(count)
-    for link in range(len(left)):
-        a, b = left[link], right[link]
-        while root[a] != a:
-            root[a], a = root[root[a]], root[a]
-        while root[b] != b:
-            root[b], b = root[root[b]], root[b]
-        root[max(a, b)] = min(a, b)
-    for node in range(count):
-        root[node] = root[root[node]]
-    return root
+    """For each node, the number of the group that the links join it to; groups count up in order of first node."""
+    links = scipy.sparse.coo_array((np.ones(len(left), bool), (left, right)), shape=(count, count))
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1]
 
 
 def people_of(trials: Trials, members: Mapping[str, Sequence[Spoken]], tests: Mapping[str, Spoken]) -> People:
@@ -53,7 +44,7 @@ def people_of(trials: Trials, members: Mapping[str, Sequence[Spoken]], tests: Ma
     names = number(np.array([who.person or who.speaker if who else "" for who in spoken]))
     model, test = names[: len(trials.models)], names[len(trials.models) :]
     joined = np.zeros(0, int) if trials.target is None else np.flatnonzero(trials.target)
-    person = number(_components(names.max() + 1, model[trials.model[joined]], test[trials.test[joined]]))
+    person = _components(names.max() + 1, model[trials.model[joined]], test[trials.test[joined]])
     sex = np.full(person.max() + 1, "")
     for name, who in zip(names, spoken, strict=True):
         sex[person[name]] = sex[person[name]] or (who.sex if who else "")
