@@ -1,44 +1,43 @@
-"""Fetch and unpack a corpus. A broken download continues where it stopped."""
+"""Fetch a corpus with curl, which continues a broken download where it stopped, and unpack it."""
 
 import hashlib
 import shutil
+import subprocess
+import sys
 import tarfile
-import urllib.error
-import urllib.request
 import zlib
-from http import HTTPStatus
-from http.client import HTTPException
 from pathlib import Path
 
 from twinvox.errors import InputError
-from twinvox.progress import progress_bar
 
 TIMEOUT_SECONDS = 60
+CANNOT_CONTINUE = 33  # curl's exit status when the server sends only whole files
+ALL_HERE = "416"  # HTTP's status when no byte is left to send
 
 
-def _fetch(url: str, partial: Path) -> None:
-    have = partial.stat().st_size if partial.exists() else 0
-    request = urllib.request.Request(url, headers={"Range": f"bytes={have}-"} if have else {})
-    with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-        have = have if response.status == HTTPStatus.PARTIAL_CONTENT else 0
-        total = have + response.length if response.length else None
-        with (
-            open(partial, "ab" if have else "wb") as file,
-            progress_bar(partial.stem, total, initial=have, unit="B", unit_scale=True) as bar,
-        ):
-            while block := response.read(1 << 20):
-                bar.update(file.write(block))
-        if response.length:
-            raise ConnectionError("the connection broke")
+def _curl(url: str, partial: Path) -> subprocess.CompletedProcess[str]:
+    """Its standard output is the HTTP status, a space, and the cause of any failure."""
+    command = [
+        *("curl", "--fail", "--location", "--globoff", "--continue-at", "-"),
+        *("--connect-timeout", str(TIMEOUT_SECONDS), "--speed-time", str(TIMEOUT_SECONDS)),
+        "--progress-bar" if sys.stderr.isatty() else "--silent",
+        *("--write-out", "%{http_code} %{errormsg}", "--output", str(partial), "--url", url),
+    ]
+    try:
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    except FileNotFoundError:
+        raise InputError(f"cannot download {url}: curl is not on PATH. Install it, or give --corpus-dir.") from None
 
 
 def download(url: str, target: Path, md5: str | None) -> None:
     partial = target.with_name(f"{target.name}.part")
-    try:
-        _fetch(url, partial)
-    except (urllib.error.URLError, ConnectionError, TimeoutError, HTTPException) as error:
-        if getattr(error, "code", None) != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # that one means it is all here
-            raise InputError(f"cannot download {url}: {error}. Run again to continue, or give --corpus-dir.") from None
+    fetched = _curl(url, partial)
+    if fetched.returncode == CANNOT_CONTINUE:
+        partial.unlink()
+        fetched = _curl(url, partial)
+    status, _, cause = fetched.stdout.partition(" ")
+    if fetched.returncode and status != ALL_HERE:
+        raise InputError(f"cannot download {url}: {cause}. Run again to continue, or give --corpus-dir.")
     with open(partial, "rb") as file:
         intact = md5 in (None, hashlib.file_digest(file, "md5").hexdigest())
     if not intact:
