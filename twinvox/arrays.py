@@ -13,19 +13,8 @@ R = TypeVar("R")
 
 def _dispatcher(loop: Callable[P, R]) -> Callable[P, R]:
     import numba
-    from numba.core.caching import FunctionCache
-    from numba.core.runtime import rtsys
 
-    class QuickCache(FunctionCache):
-        """numba's own cache loads the whole compiler first, which would cost every process a third of a second."""
-
-        def load_overload(self, signature: Any, context: Any) -> Any:
-            rtsys.initialize(context)
-            return self._load_overload(signature, context)
-
-    dispatcher = numba.njit(loop, nogil=True, fastmath=True, error_model="numpy")
-    dispatcher._cache = QuickCache(loop)  # type: ignore[attr-defined]
-    return dispatcher
+    return numba.njit(loop, cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 def compiled(loop: Callable[P, R]) -> Callable[P, R]:
