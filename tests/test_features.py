@@ -176,8 +176,19 @@ def test_a_prompt_that_many_calls_share_is_found_and_nothing_else():
     cepstra = [MFCC.cepstra(MFCC.power(call + 2e-4 * rng.standard_normal(len(call)))) for call in calls]
     common = common_fingerprints(map(fingerprints, cepstra))
     found = np.array([repeated_frames(own, common)[:1390] for own in cepstra])
-    assert found[:, :400].mean() > 0.9
+    assert found[:, :400].mean() > 0.95
     assert not found[:, 480:].any()
+
+
+def test_a_lone_common_fingerprint_counts_only_soon_after_a_run_of_them():
+    cepstra = np.random.default_rng(0).standard_normal((1500, 20))
+    prints = fingerprints(cepstra)
+    usable = np.flatnonzero(prints)
+    run, soon, late = usable[usable >= 100][:3], usable[usable >= 280][0], usable[usable >= 600][0]
+    assert not repeated_frames(cepstra, np.sort(prints[[soon, late]])).any()
+    found = repeated_frames(cepstra, np.sort(prints[[*run, soon, late]]))
+    assert found[run[0] : soon + 40].all()
+    assert not found[soon + 40 :].any()
 
 
 def test_upsampled_telephone_speech_is_narrowband():

@@ -10,6 +10,8 @@ CEPSTRA, STEPS, STEP_FRAMES = 8, 4, 8  # one bit for each cepstrum's rise or fal
 LEAST_FLIPS = 2  # steps that nearly all agree, or all differ, are just an onset or a pause, which every call has
 MIN_CALLS, MIN_SHARE = 3, 0.02
 REACH_FRAMES, MIN_HITS = 50, 3
+PRINT_FRAMES = (STEPS + 1) * STEP_FRAMES  # what one fingerprint describes
+LONGEST_GAP_FRAMES = 200  # a prompt's pauses and steady sounds leave no fingerprint; longer gaps let chance hits join
 
 
 @compiled
@@ -24,7 +26,7 @@ def fingerprints(cepstra: Array) -> Array:
         for d in range(CEPSTRA):
             rises[t] |= (sums[t + 2 * STEP_FRAMES, d] + sums[t, d] > 2 * sums[t + STEP_FRAMES, d] + 1e-3) << d
     prints = np.zeros(len(cepstra), np.int64)
-    for t in range(len(cepstra) - (STEPS + 1) * STEP_FRAMES):
+    for t in range(len(cepstra) - PRINT_FRAMES):
         for step in range(STEPS):
             prints[t] |= rises[t + step * STEP_FRAMES] << (CEPSTRA * step)
         changes = prints[t] ^ (prints[t] >> CEPSTRA)
@@ -43,13 +45,28 @@ def common_fingerprints(calls: Iterable[Array]) -> Array:
     return prints[counts >= max(MIN_CALLS, MIN_SHARE * len(distinct))]
 
 
+def _near_several(hits: Array) -> Array:
+    nearby = np.convolve(hits, np.ones(2 * REACH_FRAMES + 1))
+    centre = REACH_FRAMES - STEPS * STEP_FRAMES // 2  # a fingerprint describes the frames after its own
+    return nearby[centre : centre + len(hits)] >= MIN_HITS
+
+
+def _chains(hits: Array) -> list[slice]:
+    """The stretches of frames in which one hit follows another with no long gap."""
+    frames = np.flatnonzero(hits)
+    after_gaps = np.flatnonzero(np.diff(frames) > LONGEST_GAP_FRAMES) + 1
+    return [slice(chain[0], chain[-1] + PRINT_FRAMES) for chain in np.split(frames, after_gaps) if len(chain)]
+
+
 def repeated_frames(cepstra: Array, common: Array) -> Array:
-    """True near every run of several different common fingerprints; one alone is chance."""
+    """True near every run of several different common fingerprints, and along its chain; one alone is chance."""
     if not len(common) or not len(cepstra):
         return np.zeros(len(cepstra), bool)
     prints = fingerprints(cepstra)
     hits = common[np.searchsorted(common, prints) % len(common)] == prints
     hits[1:] &= prints[1:] != prints[:-1]
-    nearby = np.convolve(hits, np.ones(2 * REACH_FRAMES + 1))
-    centre = REACH_FRAMES - STEPS * STEP_FRAMES // 2  # a fingerprint describes the frames after its own
-    return nearby[centre : centre + len(hits)] >= MIN_HITS
+    repeated = _near_several(hits)
+    for chain in _chains(hits):
+        if repeated[chain].any():
+            repeated[chain] = True
+    return repeated
