@@ -4,32 +4,53 @@
 Stage 10: gather one system, its extractor and its error rates into model/.
 """
 
+import shutil
+from pathlib import Path
+
 from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.io import ark
 from twinvox.recipe.backends import TrainedBackends
 from twinvox.recipe.conditions import load_held_out
+from twinvox.recipe.extraction import TrainingExtraction
 from twinvox.recipe.step import Step, run_step
-from twinvox.recipe.training_data import TrainingData
 from twinvox.serving import model_folder
 from twinvox.serving.model import Model
 
 VERSION = 1
 
 
+def set_aside_earlier_model(step: Step, embedding_id: str | None) -> None:
+    """If the stores that were enrolled with it would not open with this run's."""
+    earlier = step.exp.folder / "model"
+    if not step.exp.is_whole("model") or model_folder.embedding_id(earlier) in (embedding_id, None):
+        return
+    output = step.output("previous-model", settings={"model": model_folder.fingerprint(earlier)})
+    output.begin(afresh=True)
+    for file in step.exp.record("model")["files"]:
+        shutil.copy(step.exp / file, output.work)
+    output.commit()
+    step.say(f"the earlier model, which its stores still need, is now in {output.folder}")
+
+
+def gather(step: Step, name: str, folder: Path) -> Model:
+    backends, trials = step.plan.part(TrainedBackends), load_held_out(step.exp)
+    scorer = backends.scorer(name)
+    assert isinstance(scorer, Calibrated)
+    rates = trials.rates(backends.held_out_scores(name, scorer, trials))
+    centre = ark.read_arrays(step.exp / "development/centre.ark")["centre"]
+    extractor = step.plan.part(TrainingExtraction).extractor(centre)
+    return Model(folder, name, extractor, extractor.identity, centre, scorer, rates)
+
+
 def main(step: Step) -> None:
-    backends, exp = step.plan.part(TrainedBackends), step.exp
-    if not (name := backends.to_export()):
-        earlier = "; an earlier run's has been removed" if exp.record("model") else ""
-        exp.remove("model")  # it would pass for this run's
-        step.say(f"there is no model, as no system could be calibrated{earlier}")
+    if not (name := step.plan.part(TrainedBackends).to_export()):
+        set_aside_earlier_model(step, None)
+        step.exp.remove("model")  # it would pass for this run's
+        step.say("there is no model, as no system could be calibrated")
         return
     if step.needs(output := step.output("model", [f"backend/{name}", "development"], {"system": name})):
-        scorer, trials = backends.scorer(name), load_held_out(exp)
-        assert isinstance(scorer, Calibrated)
-        rates = trials.rates(backends.held_out_scores(name, scorer, trials))
-        centre = ark.read_arrays(exp / "development/trials.ark")["centre"]
-        extractor = TrainingData(step.plan).extraction.extractor(centre)
-        model_folder.save(Model(output.work, name, extractor, extractor.identity, centre, scorer, rates))
+        model_folder.save(model := gather(step, name, output.work))
+        set_aside_earlier_model(step, model.embedding_id)
         output.commit()
     step.say(f"{output.folder} holds {name}")
 

@@ -35,7 +35,8 @@ def write_development(step: Step, data: TrainingData, folder: Path) -> None:
         folder / "doubts.json", {"agreement": agreement, "swapped": [names[side] for side in data.doubts.swapped]}
     )
     with suppress(UnsupportedError):  # each system then says why it is not calibrated
-        ark.write_arrays(folder / "trials.ark", data.development.trials.save() | {"centre": data.curated.centre})
+        ark.write_arrays(folder / "trials.ark", data.development.trials.save())
+        ark.write_arrays(folder / "centre.ark", {"centre": data.curated.centre})
         write_json(folder / "rows.json", {"id": data.ids, "sex": data.curated.labels.sex.tolist()})
 
 
@@ -61,7 +62,7 @@ def train(step: Step, name: str, data: TrainingData, folder: Path) -> Status:
     except UnsupportedError as error:
         return replace(status, left_out=str(error))
     try:
-        held_out = system.held_out_scores(data.development, options).astype(np.float32)
+        held_out = system.held_out_scores(data.development, options, scorer).astype(np.float32)
         if not np.isfinite(held_out).all():
             raise InputError(f"{name} gave scores that are not finite. Mend it, or drop it from --systems.")
         ark.write_arrays(folder / "held_out.ark", {"scores": held_out})

@@ -3,20 +3,23 @@
 
 Stage 5: train the total-variability matrix on the 10 s cuts: accumulate in jobs, then sum and update.
 
-That is the published extractor. The cross-fitted one has one more iteration, with its accumulators kept apart by fold.
-Leaving a fold's share out of the M-step gives an extractor that has not seen that fold's speakers.
+That is the published extractor. The cross-fitted one has one more iteration, which counts frames at
+--posterior-scale and keeps its accumulators apart by fold. Leaving a fold's share out of the M-step gives an extractor
+that has not seen that fold's speakers.
 """
 
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
+
 from twinvox.arrays import Array
 from twinvox.data.cuts import TILE_SECONDS, TILES, Cut, pieces, spread
 from twinvox.io import ark
 from twinvox.io.shards import Table
 from twinvox.ivector.stats import batches
-from twinvox.ivector.total_variability import Accumulators, TotalVariability, frame_precisions, initial_loadings
+from twinvox.ivector.total_variability import Accumulators, TotalVariability, initial_loadings
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.cut_tables import AlignedFrames, read_cuts
 from twinvox.recipe.data_folder import read_sides
@@ -32,8 +35,9 @@ PUBLISHED, CROSS_FITTED = "extractor/published", "extractor/cross-fitted"
 def job(job: Job) -> list[tuple[int, str]]:
     """The E-step. Returns each fold that it met, with the name of its accumulators."""
     ubm, aligned, written = Ubm.load(ark.read_arrays(job.exp / "ubm/final.ark")), AlignedFrames(job.exp), []
-    arrays = {name: array for path in job.shard["start"] for name, array in ark.read_arrays(job.exp / path).items()}
-    model = TotalVariability(arrays["loadings"], len(ubm.weights), arrays.get("precisions"))
+    model = TotalVariability(
+        ark.read_arrays(job.exp / job.shard["start"])["loadings"], len(ubm.weights), job.shard["scale"]
+    )
     for fold, run in groupby(job.counted(job.shard["cuts"]), key=lambda cut: cut[0]):
         total = Accumulators.zeros(ubm, model.rank)
         for stats in batches(ubm, (aligned.of([(TILES, name)]) for _, name in run)):
@@ -44,11 +48,11 @@ def job(job: Job) -> list[tuple[int, str]]:
 
 
 def accumulate(
-    step: Step, output: Output, label: str, cuts: list[tuple[int, str]], start: list[Path]
+    step: Step, output: Output, label: str, cuts: list[tuple[int, str]], start: Path, scale: float = 1.0
 ) -> dict[int, list[Path]]:
-    """`cuts` are pairs of a fold and a tile. Returns the accumulators' files, by fold."""
-    archives = [path.relative_to(step.exp.folder) for path in start]
-    shards = [(len(run), {"cuts": run, "start": archives}) for run in balance(cuts, [1] * len(cuts), step.settings.nj)]
+    """`cuts` are pairs of a fold and a tile; `start` holds T. Returns the accumulators' files, by fold."""
+    shared = {"start": start.relative_to(step.exp.folder), "scale": scale}
+    shards = [(len(run), {"cuts": run, **shared}) for run in balance(cuts, [1] * len(cuts), step.settings.nj)]
     (results,) = step.run([Task(output, shards, label)], f"train_extractor.{label}")
     written = sorted(item for result in results for item in result)
     return {fold: [output.scratch / name for _, name in own] for fold, own in groupby(written, lambda item: item[0])}
@@ -63,6 +67,10 @@ def sum_files(paths: list[Path]) -> Accumulators:
     total = Accumulators(**{name: array.copy() for name, array in ark.read_arrays(paths[0]).items()})
     add_files(total, paths[1:])
     return total
+
+
+def write_extractor(path: Path, loadings: Array, scale: float = 1.0) -> None:
+    ark.write_arrays(path, {"loadings": loadings, "precisions": np.array(scale)})
 
 
 def training_tiles(step: Step) -> list[Cut]:
@@ -86,10 +94,10 @@ def train_published(step: Step, output: Output) -> None:
     cuts = [(0, cut.id) for cut in tiles]
     models = [output.scratch / f"{iteration}.ark" for iteration in range(settings.ivector_iters + 1)]
     if not any(model.exists() for model in models):
-        ark.write_arrays(models[0], {"loadings": first_loadings(step, tiles)})
+        write_extractor(models[0], first_loadings(step, tiles))
     for iteration in range(max(i for i, model in enumerate(models) if model.exists()), settings.ivector_iters):
-        total = sum_files(accumulate(step, output, f"iter{iteration + 1}", cuts, [models[iteration]])[0])
-        ark.write_arrays(models[iteration + 1], {"loadings": total.update()})
+        total = sum_files(accumulate(step, output, f"iter{iteration + 1}", cuts, models[iteration])[0])
+        write_extractor(models[iteration + 1], total.update())
         with open(step.exp / "log/train_extractor.log", "a") as log:
             print(f"iteration {iteration + 1}: {total.totals[1] / total.totals[0]:.2f} a cut", file=log)
         models[iteration].unlink()
@@ -99,24 +107,17 @@ def train_published(step: Step, output: Output) -> None:
 
 
 def train_cross_fitted(step: Step, output: Output) -> None:
-    settings, sides = step.settings, read_sides(step.exp)
-    covariances = ark.read_arrays(step.exp / "ubm/covariances.ark")["covariances"]
-    noise = {
-        "precisions": frame_precisions(covariances, "full-covariance" not in settings.without, settings.posterior_scale)
-    }
-    ark.write_arrays(output.scratch / "precisions.ark", noise)
+    scale, sides = step.settings.posterior_scale, read_sides(step.exp)
     cuts = sorted((sides[cut.side].fold, cut.id) for cut in training_tiles(step))
-    by_fold = accumulate(
-        step, output, "folds", cuts, [step.exp / PUBLISHED / "final.ark", output.scratch / "precisions.ark"]
-    )
+    by_fold = accumulate(step, output, "folds", cuts, step.exp / PUBLISHED / "final.ark", scale)
     total = sum_files([path for paths in by_fold.values() for path in paths])
     rotation = total.rotation()  # the same for every fold, so that their i-vectors share their axes
-    ark.write_arrays(output.work / "final.ark", {"loadings": total.update(rotation)} | noise)
-    if "cross-fitting" in settings.without or len(by_fold) == 1:
+    write_extractor(output.work / "final.ark", total.update(rotation), scale)
+    if "cross-fitting" in step.settings.without or len(by_fold) == 1:
         return
     for fold, paths in by_fold.items():
         add_files(total, paths, -1)
-        ark.write_arrays(output.work / f"fold{fold}.ark", {"loadings": total.update(rotation)} | noise)
+        write_extractor(output.work / f"fold{fold}.ark", total.update(rotation), scale)
         add_files(total, paths)
 
 
@@ -127,8 +128,7 @@ def main(step: Step) -> None:
         train_published(step, output)
         output.commit()
     if settings.ivector_training == "cross-fitted":
-        switched_off = sorted({"cross-fitting", "full-covariance"} & set(settings.without))
-        made_with = settings.pick("posterior_scale") | {"without": switched_off}
+        made_with = settings.pick("posterior_scale") | {"by_fold": "cross-fitting" not in settings.without}
         if step.needs(output := step.output(CROSS_FITTED, [PUBLISHED, "data/train/folds.key"], made_with)):
             train_cross_fitted(step, output)
             output.commit()

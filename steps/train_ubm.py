@@ -14,8 +14,6 @@ from twinvox.data.cuts import TILES, spread
 from twinvox.io import ark
 from twinvox.io.shards import Table, read_text_table
 from twinvox.ivector import ubm as training
-from twinvox.ivector.alignment import Aligner
-from twinvox.ivector.stats import full_covariances
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.cut_tables import read_cuts
 from twinvox.recipe.data_folder import read_sides
@@ -25,7 +23,6 @@ from twinvox.workflow.jobs import Job, Task
 
 VERSION = 1
 FRAMES_PER_TILE = 100  # the sample takes about this many from each tile that it visits
-COVARIANCE_PRIOR_FRAMES = 100
 
 
 def sample_frames(job: Job) -> Array:
@@ -50,13 +47,11 @@ def job(job: Job) -> None:
                 )
                 ark.write_arrays(checkpoint, ubm.save() | {"iterations": np.array(iteration + 1)})
     assert ubm
-    covariances = full_covariances(ubm, frames, Aligner(ubm, job.shard["min_post"])(frames), COVARIANCE_PRIOR_FRAMES)
     ark.write_arrays(job.work / "final.ark", ubm.save())
-    ark.write_arrays(job.work / "covariances.ark", {"covariances": covariances.astype(np.float32)})
 
 
 def main(step: Step) -> None:
-    settings = step.settings.pick("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample", "min_post")
+    settings = step.settings.pick("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample")
     one_each = step.settings.ubm_sample == "one-per-speaker"
     output = step.output("ubm", ["feats/train", "data/train/sides.jsonl"] if one_each else ["feats/train"], settings)
     if not step.needs(output):

@@ -1,17 +1,21 @@
+import json
 import os
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+from synthetic.conversations import World
 from twinvox.evaluation.metrics import Roc
 from twinvox.features.mfcc import Mfcc
 from twinvox.io import ark
 from twinvox.io.tsv import read_tsv
+from twinvox.systems.notebook import training_set
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = os.environ | {"TWINVOX_PYTHON": sys.executable}
@@ -85,8 +89,14 @@ def results(exp, column="eer"):
 
 
 def stamps(exp):
-    """When each output was last built."""
-    return {path.stem.replace("+", "/"): path.stat().st_mtime_ns for path in exp.glob(".twinvox/records/*.json")}
+    """When each output was last built. Its scp files do not tell, since they follow an experiment that is copied."""
+    records = {
+        path.stem.replace("+", "/"): json.loads(path.read_text()) for path in exp.glob(".twinvox/records/*.json")
+    }
+    return {
+        name: [(exp / file).stat().st_mtime_ns for file in record["files"] if not file.endswith(".scp")]
+        for name, record in records.items()
+    }
 
 
 def redone(exp, before):
@@ -113,3 +123,13 @@ def pseudo_embeddings(folder):
     mfcc = Mfcc(16000, 20, 24, 20, -400)
     sounds = {key: soundfile.read(path)[0] for key, path in table(folder / "wav.scp").items()}
     np.savez(folder / "vectors.npz", **{key: mfcc.cepstra(mfcc.power(own)).mean(axis=0) for key, own in sounds.items()})
+
+
+def world_with_supervectors(seed, speakers=48):
+    """A synthetic training set. Each speaker has three calls of four vectors, with global and local labels."""
+    rng, who = np.random.default_rng(seed), np.repeat(np.arange(speakers), 12)
+    calls, seconds = np.arange(len(who)) // 4, np.tile([60.0, 40, 10, 5], 3 * speakers)
+    training = training_set(World.draw(0, 20).speak(who, calls, rng).vectors, who, seconds, calls)
+    supervectors = np.int8(10 * (rng.standard_normal((speakers, 200))[who] + 2 * rng.standard_normal((len(who), 200))))
+    embeddings, labels = replace(training.embeddings, supervectors=supervectors), training.labels
+    return replace(training, embeddings=embeddings, labels=replace(labels, local=labels.side))

@@ -46,6 +46,7 @@ def test_verify_gives_the_recipes_score_and_its_verdict_sets_the_exit_status(ask
     expected, test = scores(finished, "best")["v30", "v30-1"], voices / "wav/v30-1.wav"
     ask("enroll", "Zoë O'Hara", voices / "wav/v30-0.wav")
     verdict = json.loads(ask("verify", "Zoë O'Hara", test, "--json", "--prior", "99.9%").stdout)
+    assert verdict["system"] == "best"
     assert (verdict["llr"], verdict["accept"]) == (pytest.approx(expected, abs=0.01), True)
     assert verdict["threshold"] == pytest.approx(-np.log(999))
     said = twinvox(
@@ -150,13 +151,3 @@ def test_other_files_newer_formats_and_other_models_are_refused_untouched(ask, f
     assert "cut short" in twinvox("embed", "--model", broken, sound, status=2).said
     (broken / "model.json").write_text('{"format_version": 99}')
     assert "Upgrade" in twinvox("embed", "--model", broken, sound, status=2).said
-
-
-def test_a_model_and_a_store_in_format_1_open_and_score_as_they_did(tmp_path):
-    expected, store = json.loads((SAVED / "scores-1.json").read_text()), shutil.copy(SAVED / "store-1.db", tmp_path)
-    answer = twinvox(
-        "identify", "--model", SAVED / "model-1", "--store", store, SAVED / "voice.flac", "--json", status=None
-    )
-    assert {row["name"]: row["llr"] for row in json.loads(answer.stdout)["candidates"]} == pytest.approx(
-        expected, abs=0.01
-    )

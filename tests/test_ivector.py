@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal, norm
 from synthetic.voices import Voice
 from twinvox.ivector import ubm as training
 from twinvox.ivector.alignment import Aligner
-from twinvox.ivector.stats import Stats, batches, full_covariances
+from twinvox.ivector.stats import Stats, batches
 from twinvox.ivector.supervector import supervector
 from twinvox.ivector.total_variability import Accumulators, TotalVariability, initial_loadings
 from twinvox.ivector.ubm import Ubm
@@ -69,7 +69,7 @@ def test_the_ubm_likelihood_never_falls_and_nears_the_true_one(ubm, rng):
 def test_screened_alignment_equals_the_pruned_literal_posteriors():
     from test_features import FRONT_END, signal
 
-    frames = np.vstack([FRONT_END.features(signal(Voice.draw(n).speak(20, n))) for n in range(16)])
+    frames = np.vstack([FRONT_END.features(signal(Voice.draw(n).speak(20, n)), (0, 1998)) for n in range(16)])
     ubm, frames = train(frames, 100, 3)[0], frames[::10]
     literal = softmax(log_densities(ubm, frames), axis=1)
     literal *= literal >= 0.025 * literal.max(axis=1, keepdims=True)
@@ -87,7 +87,7 @@ def test_a_frame_keeps_at_most_twenty_components():
     np.testing.assert_allclose(rows[:, 2], np.full(300 * 20, 0.05), rtol=1e-5)
 
 
-def test_statistics_supervectors_and_covariances_equal_the_literal_sums(ubm, rng):
+def test_statistics_and_supervectors_equal_the_literal_sums(ubm, rng):
     frames = 3 * rng.standard_normal((90, DIMENSIONS), np.float32)
     dense = rng.dirichlet(np.ones(GAUSSIANS), 90)
     rows = np.float32([(t, c, dense[t, c]) for t in range(90) for c in range(GAUSSIANS)])
@@ -98,15 +98,16 @@ def test_statistics_supervectors_and_covariances_equal_the_literal_sums(ubm, rng
     np.testing.assert_allclose(stats.firsts, np.outer([1, 2], firsts), atol=1e-3)
     expected = np.clip(16 * firsts / np.sqrt(dense.sum(axis=0) + 4)[:, None], -127, 127)
     np.testing.assert_allclose(supervector(stats, 0), expected, atol=0.51)
-    scatter = np.einsum("tc,tcd,tce->cde", dense, offsets, offsets) / dense.sum(axis=0)[:, None, None]
-    np.testing.assert_allclose(full_covariances(ubm, frames, rows, 0), scatter, atol=1e-3)
 
 
-@pytest.mark.parametrize("full", [False, True])
-def test_extraction_and_the_update_equal_the_literal_equations(ubm, rng, full):
+@pytest.mark.parametrize(("scale", "full"), [(1, False), (0.3, False), (1, True)])
+def test_extraction_and_the_update_equal_the_literal_equations(ubm, rng, scale, full):
     blocks = 0.3 * rng.standard_normal((GAUSSIANS, DIMENSIONS, RANK), np.float32)
     roots = np.eye(DIMENSIONS) + 0.2 * full * rng.standard_normal((GAUSSIANS, DIMENSIONS, DIMENSIONS))
-    precisions, stats = np.float32(roots @ roots.transpose(0, 2, 1)), sampled_stats(rng, blocks.reshape(-1, RANK), 30)
+    precisions, stats = (
+        np.float32(scale * roots @ roots.transpose(0, 2, 1)),
+        sampled_stats(rng, blocks.reshape(-1, RANK), 30),
+    )
     firsts, ivectors, moments = stats.firsts.reshape(30, GAUSSIANS, DIMENSIONS), [], []
     for n, f in zip(stats.counts, firsts, strict=True):
         inverse = np.linalg.inv(
@@ -119,7 +120,7 @@ def test_extraction_and_the_update_equal_the_literal_equations(ubm, rng, full):
         for c in range(GAUSSIANS)
     ]
 
-    extractor = TotalVariability(blocks.reshape(-1, RANK), GAUSSIANS, precisions if full else None)
+    extractor = TotalVariability(blocks.reshape(-1, RANK), GAUSSIANS, precisions if full else scale)
     np.testing.assert_allclose(extractor.extract(stats), ivectors, atol=1e-4)
     extractor.accumulate(stats, total := Accumulators.zeros(ubm, RANK))
     np.testing.assert_allclose(

@@ -34,8 +34,8 @@ def from_text(text):
         ("copy-vector", "vad/test_3s/vad.scp"),
         ("copy-feats", "feats/test_3s/feats.scp"),
         ("copy-matrix", "ali/test_3s/post.scp"),
-        ("copy-vector", "ivectors/standard/test/ivector.scp"),
-        ("copy-matrix", "ivectors/best/test/supervector.scp"),
+        ("copy-vector", "ivectors/ivector/test/ivector.scp"),
+        ("copy-matrix", "ivectors/ivector/test/supervector.scp"),
     ],
 )
 def test_kaldi_reads_our_tables(call, finished, program, scp):
@@ -109,4 +109,7 @@ def test_directories_with_kaldis_features_and_decisions_work_as_they_are(call, v
     recipe(*common, "--feats", "feats.scp", "--exp", "ready", cwd=tmp_path)
     assert results(tmp_path / "ready")["best", "full"] < 30
     sound = voices / "wav/v30-0.wav"
+    again = [*lists(tmp_path, ("enroll", "test", "trials")), "--feats", "feats.scp", "--vad", "vad.scp"]
+    recipe("--model", "ready/model", *again, "--exp", "again", cwd=tmp_path)
+    assert scores(tmp_path / "again", "best") == pytest.approx(scores(tmp_path / "ready", "best"), abs=0.01)
     assert "cannot take audio" in twinvox("compare", "--model", tmp_path / "ready/model", sound, sound, status=2).said

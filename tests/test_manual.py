@@ -13,6 +13,7 @@ from synthetic.voices import Voice
 from twinvox import limits
 from twinvox.io.tsv import read_tsv
 from twinvox.recipe.settings import OPTIONS, flag
+from twinvox.systems import SYSTEMS
 
 OWN_DATA = (ROOT / "docs/your-own-data.md").read_text()
 
@@ -51,7 +52,7 @@ def test_every_command_of_your_own_data_runs(voices, tmp_path):
         run(script, *words, *(SMALL if script == "./run.sh" else ()), cwd=tmp_path)
 
     exp, data = tmp_path / "exp", tmp_path / "data"
-    assert {system for system, _ in results(exp / "mine")} == {"cosine", "plda", "plda-short", "twin", "best"}
+    assert {system for system, _ in results(exp / "mine")} == set(SYSTEMS) - {"plda-local", "plda-pooled"}
     assert (
         list(scores(exp / "again", "best", "3s"))
         == list(scores(exp / "mine", "best"))
@@ -81,7 +82,7 @@ def test_the_python_examples_run(finished, voices, tmp_path, monkeypatch):
 
 def test_links_lead_somewhere_and_options_exist():
     known = {flag(name) for name in OPTIONS} | {"--help"}
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]:
         text = page.read_text().replace("\\\n", "")
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             linked = page.parent / target if target else page

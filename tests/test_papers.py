@@ -1,9 +1,20 @@
 """Both papers' scripts, small, on synthetic voices."""
 
+import numpy as np
+import pytest
 from helpers import SMALL, lists, redone, results, run, stamps, table
 
-from studies.claims import VERDICTS
+from studies.claims import Claim
+from twinvox.evaluation.summary import Estimate
 from twinvox.io.tsv import read_tsv
+
+
+@pytest.mark.parametrize(
+    ("gain", "verdict"), [(1, "holds"), (0.9, "cannot tell"), (-0.9, "cannot tell"), (-1, "does not hold")]
+)
+def test_a_verdict_needs_the_whole_interval_on_one_side_of_zero(gain, verdict):
+    estimate = Estimate(gain, gain + np.linspace(-1, 1, 1000))  # its interval reaches 0.95 each way
+    assert Claim("", "", estimate).row["verdict"] == verdict
 
 
 def test_the_twin_papers_script_gives_table_1_for_one_sex_and_resumes(voices, tmp_path):
@@ -36,7 +47,16 @@ def test_the_twin_papers_script_gives_table_1_for_one_sex_and_resumes(voices, tm
         assert cells[*cell, "3s"] == results(tmp_path)[system, "3s"]
     assert set(table(tmp_path / "data/train/spk2gender").values()) == {"f"}
     assert set(results(tmp_path, "targets").values()) == {6}
-    assert {row["verdict"] for row in read_tsv(tmp_path / "paper/tables/claims.tsv")} <= set(VERDICTS.values())
+    claims = {row["claim"]: row for row in read_tsv(tmp_path / "paper/tables/claims.tsv")}
+    for claim, winner, loser in (
+        ("The twin beats PLDA trained on whole utterances", ("twin", "10s"), ("standard", "full")),
+        ("The twin beats standard PLDA trained on the same 10 s cuts", ("twin", "10s"), ("standard", "10s")),
+        ("The twin is better trained on 10 s cuts than on 3 s cuts", ("twin", "10s"), ("twin", "3s")),
+    ):
+        for test in "53":
+            gain = cells[*loser, f"{test}s"] - cells[*winner, f"{test}s"]
+            assert float(claims[f"{claim}, at {test} s"]["measured"]) == pytest.approx(gain, abs=0.002)
+    assert not (tmp_path / "extractor/cross-fitted").exists()
     assert {path.stem for path in tmp_path.glob("paper/figures/*.pdf")} == {"table1", "lengths"}
     before = stamps(tmp_path)
     assert "The twin beats" in run(*command).said

@@ -9,7 +9,7 @@ from scipy.stats import chi, kstest, multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from twinvox.backend.plda import Plda, em_steps
-from twinvox.backend.transforms import TransformOptions, apply_transforms, fit_transforms
+from twinvox.backend.transforms import TransformOptions, fit_transforms
 from twinvox.groups import within_scatter
 
 
@@ -91,7 +91,7 @@ def labelled():
 
 def transformed(labelled, **switches):
     off = {"lda_dim": 0, "wccn": False, "whiten": False, "radial": False, "length_norm": False}
-    return apply_transforms(fit_transforms(*labelled, TransformOptions(**off | switches), print), labelled[0])
+    return fit_transforms(*labelled, TransformOptions(**off | switches), print)(labelled[0])
 
 
 def test_lda_spans_what_scikit_learn_finds(labelled):

@@ -50,7 +50,7 @@ def readers(libri):
 
 def test_a_reduced_recipe_reaches_its_error_rates_and_keeps_its_promises(libri):
     errors = results(libri)
-    assert len(errors) == 21
+    assert len(errors) == 24
     for condition, (cosine, best, cllr) in {
         "10s": (7.5, 3.5, 0.2),
         "5s": (9.5, 5, 0.23),

@@ -1,5 +1,6 @@
 """Whole runs on synthetic voices."""
 
+import json
 import shutil
 
 import numpy as np
@@ -21,25 +22,60 @@ from helpers import (
     write,
 )
 
+from twinvox.data.cuts import TILES
+from twinvox.evaluation.bootstrap import speaker_draws
+from twinvox.evaluation.metrics import Roc
+from twinvox.io.shards import Table
 from twinvox.io.tsv import read_tsv
-from twinvox.systems import BUILT_IN
+from twinvox.recipe.cut_tables import AlignedFrames
+from twinvox.recipe.extraction import load_ivector_extractor
+from twinvox.systems import SYSTEMS
+from twinvox.workflow.experiment import Experiment
 
 
 def test_a_run_leaves_what_the_manual_says(finished, voices):
     trials = [tuple(line.split()[:2]) for line in (voices / "trials").read_text().splitlines()]
-    assert set(results(finished)) == {(name, condition) for name in BUILT_IN for condition in ("full", "3s")}
+    assert set(results(finished)) == {(name, condition) for name in SYSTEMS for condition in ("full", "3s")}
     assert all(list(scores(finished, *key)) == trials for key in results(finished))
     assert set(results(finished, "targets").values()) == {12}
-    assert results(finished, "eer_low")["best", "full"] <= results(finished)["best", "full"] < 25
+    assert results(finished)["best", "full"] < 25
     assert [row["stage"] for row in read_tsv(finished / "timing.tsv")] == list(map(str, range(11)))
     assert {row["sex"] for row in read_tsv(finished / "tables/by_sex.tsv")} == {"m", "f"}
     assert list(table(finished / "data/train/utt2spk")) == sorted(table(finished / "data/train/utt2spk"))
     assert (
         len(table(finished / "data/test_3s/segments"))
-        == len(table(finished / "ivectors/best/test_3s/ivector.scp"))
+        == len(table(finished / "ivectors/ivector/test_3s/ivector.scp"))
         == 12
     )
     assert (finished / "figures/det.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_intervals_in_results_are_those_of_resampling_speakers_by_hand(finished):
+    for system, condition in (("plda", "3s"), ("cosine", "full")):
+        found = scores(finished, system, condition)
+        values, (models, tests) = (
+            np.array(list(found.values())),
+            np.array([[int(name[1:3]) - 30 for name in pair] for pair in found]).T,
+        )
+        target, eers = models == tests, []
+        for draws in speaker_draws(6).T.astype(int):
+            rows = np.repeat(np.arange(len(values)), draws[models] * np.where(target, 1, draws[tests]))
+            eers += [] if target[rows].all() else [100 * Roc(values[rows], target[rows]).eer]
+        reported = [results(finished, column)[system, condition] for column in ("eer_low", "eer_high")]
+        assert reported == pytest.approx(np.quantile(eers, [0.025, 0.975]), abs=0.01)
+        assert reported[1] > reported[0]
+
+
+def test_a_training_cut_is_embedded_by_an_extractor_that_has_not_seen_its_fold(finished):
+    side = json.loads((finished / "data/train/sides.jsonl").read_text().splitlines()[0])
+    key, settings = (TILES, f"{side['id']}-0000"), json.loads((finished / "model/model.json").read_text())["extractor"]
+    stored, exp = Table(finished / "ivectors/ivector", "ivector")[key], Experiment(finished)
+    matching = []
+    for archive in sorted((finished / "extractor/cross-fitted").iterdir()):
+        extractor = load_ivector_extractor(exp, settings, str(archive))
+        ((_, embedding),) = extractor.embed_aligned([(key, AlignedFrames(exp).of([key]))])
+        matching += [archive.stem] * np.allclose(embedding.vector, stored, atol=1e-4)
+    assert matching == [f"fold{side['fold']}"]
 
 
 def test_other_jobs_a_foreign_runner_and_hostile_paths_give_the_same_scores(finished, options, checkout, tmp_path):
@@ -73,22 +109,20 @@ def test_plda_local_does_not_change_when_global_labels_are_scrambled(exp, voices
             for key, name in zip(labels, np.random.default_rng(0).permutation(list(labels.values())), strict=True)
         ],
     )
-    before = all_scores(exp)
-    others = lists(voices, ("local_train", "enroll", "test", "trials"))
-    recipe(
-        "--train",
-        scrambled,
-        *others,
-        *SMALL,
-        "--test-durations",
-        "full 3",
-        "--exp",
-        exp,
+    # As in the papers' presets: cross-fitting and calibration have folds, which follow the global labels.
+    published = [
+        "--ivector-training",
+        "published",
+        "--scores",
+        "raw",
         "--systems",
         "plda plda-local",
         "--stop-stage",
         9,
-    )
+    ]
+    recipe("--exp", exp, *published)
+    before, others = all_scores(exp), lists(voices, ("local_train", "enroll", "test", "trials"))
+    recipe("--train", scrambled, *others, *SMALL, "--test-durations", "full 3", "--exp", exp, *published)
     assert all_scores(exp)["scores/plda-local/3s"] == before["scores/plda-local/3s"]
     assert all_scores(exp)["scores/plda/3s"] != before["scores/plda/3s"]
     assert not (exp / "scores/twin").exists()
@@ -159,6 +193,9 @@ def test_stage_0_lists_every_fault_and_damages_nothing(exp, voices, tmp_path):
         (["--train", ".", "--vectors", "x.scp", "--test-durations", 3], "utils/export_cuts.py"),
         (["--corpus", "libri", "--corpus-dir", "."], "must hold LibriSpeech/"),
         (["--exp", "."], "is not the recipe's"),
+        (["--enroll", ".", "--test", ".", "--trials", "."], "something to score with"),
+        (["--model", ".", "--export", "twin"], "drop --export"),
+        (["--export", "twine"], "no system 'twine'"),
         (["--stage", 3], "Start from --stage 0"),
     ],
 )

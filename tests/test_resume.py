@@ -1,6 +1,7 @@
 import glob
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -9,7 +10,9 @@ import time
 
 import psutil
 import pytest
-from helpers import ENVIRONMENT, ROOT, all_scores, recipe, redone, stamps, table, write
+from helpers import ENVIRONMENT, ROOT, SMALL, all_scores, recipe, redone, run, stamps, table, write
+
+from twinvox.io import ark
 
 
 def start(*words):
@@ -28,8 +31,13 @@ def wait_for(condition, process):
 def test_a_kill_in_every_stage_then_the_same_command_gives_the_same_scores(finished, options, tmp_path):
     exp, command = tmp_path / "exp", [*options, "--exp", tmp_path / "exp"]
     moments = ["data", "mfcc+train/out/*/*.ark", "vad+train/out/*/*.ark", "feats+train/out/*/*.ark"]
-    moments += ["ubm/checkpoint.ark", "extractor+standard/0.ark", "extractor+best/acc.*", "ivectors+best+train/out/*/*"]
-    moments += ["../records/transforms+cosine.json", "backend+best", "../records/scores+cosine.json", "results-report"]
+    moments += [
+        "ubm/checkpoint.ark",
+        "extractor+published/0.ark",
+        "extractor+cross-fitted/acc.*",
+        "ivectors+ivector+train/out/*/*",
+    ]
+    moments += ["../records/transforms+plda.json", "backend+best", "../records/scores+cosine.json", "results-report"]
     for moment in moments:
         with start(*command) as process:
             wait_for(lambda moment=moment: glob.glob(moment, root_dir=exp / ".twinvox/work"), process)
@@ -41,7 +49,7 @@ def test_a_kill_in_every_stage_then_the_same_command_gives_the_same_scores(finis
 
 def test_em_continues_from_its_last_iteration(exp):
     command = ["--exp", exp, "--ubm-iters", 100, "--ivector-iters", 3, "--stop-stage", 5, "--systems", "cosine"]
-    for checkpoint in ("ubm/checkpoint.ark", "extractor+standard/1.ark"):
+    for checkpoint in ("ubm/checkpoint.ark", "extractor+published/1.ark"):
         with start(*command) as process:
             wait_for((exp / ".twinvox/work" / checkpoint).exists, process)
             os.killpg(process.pid, signal.SIGKILL)
@@ -93,7 +101,7 @@ def test_a_change_redoes_what_depends_on_it_and_nothing_else(exp, voices, tmp_pa
         return {name for name in redone(exp, before) if not name.startswith("data")}
 
     assert after("--systems", "cosine plda") == set()
-    assert after("--plda-iters", 3) >= {"backend/plda", "scores/plda"}
+    assert after("--plda-iters", 3) == {"backend/plda", "scores/plda"}
     assert after("--lda-dim", 5) == {"transforms/plda", "backend/plda", "scores/plda"}
     write(tmp_path, trials=(voices / "trials").read_text().splitlines()[::-1])
     assert after("--trials", tmp_path / "trials") == {"scores/cosine", "scores/plda"}
@@ -109,7 +117,7 @@ def test_a_change_redoes_what_depends_on_it_and_nothing_else(exp, voices, tmp_pa
     times = sound.stat()
     sound.write_bytes((voices / "wav/v31-1.wav").read_bytes())
     os.utime(sound, ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert after() == {f"{kind}/test" for kind in ("mfcc", "vad", "feats", "ali", "ivectors/standard")} | {
+    assert after() == {f"{kind}/test" for kind in ("mfcc", "vad", "feats", "ali", "ivectors/ivector")} | {
         "scores/cosine",
         "scores/plda",
     }
@@ -131,17 +139,38 @@ def test_stage_redoes_from_there_and_refuses_to_build_on_stale_work(exp, finishe
     assert "Start from --stage 3" in recipe("--exp", exp, "--stage", 9, status=2).said
 
 
-def test_a_new_back_end_is_one_file_and_editing_it_redoes_it_alone(exp, checkout):
-    for sign in ("", "-"):
-        lines = [
-            "def fit(training, options): return {}",
-            f"def score(parameters, enrol, test): return {sign}enrol.vectors @ test.vectors.T",
-        ]
-        write(checkout / "twinvox/systems", **{"my_dot.py": lines})
-        before = stamps(exp)
-        subprocess.run(
-            [checkout / "run.sh", "--exp", exp, "--systems", "twin my-dot", "--stop-stage", "9"],
-            env=ENVIRONMENT,
-            check=True,
-        )
-    assert redone(exp, before) == {"backend/my-dot", "scores/my-dot"}
+def test_a_comment_in_every_module_redoes_nothing_and_a_new_version_redoes_its_step(exp, checkout):
+    for path in [*checkout.rglob("*.py"), checkout / "run.sh"]:
+        path.write_text(path.read_text() + "# a comment\n")
+    before = stamps(exp)
+    assert "stage" not in run(checkout / "run.sh", "--exp", exp).said
+    assert not redone(exp, before)
+    step = checkout / "steps/train_transforms.py"
+    step.write_text(re.sub(r"VERSION = \d+", "VERSION = 0", step.read_text()))
+    run(checkout / "run.sh", "--exp", exp, "--systems", "cosine twin", "--stop-stage", 9)
+    assert redone(exp, before) == {"transforms/twin", "backend/twin", "scores/twin"}
+
+
+def places_in_scp_files(exp):
+    return [place for path in exp.rglob("*.scp") for place in table(path).values()]
+
+
+def test_a_moved_experiment_resumes_at_any_stage_and_its_scp_files_point_into_it(tmp_path):
+    """The demo keeps its audio and its lists inside the experiment too."""
+    first, copy, moved = tmp_path / "exp", tmp_path / "exp copy é", tmp_path / "deeper/exp"
+    recipe("--corpus", "demo", *SMALL, "--exp", first, "--systems", "cosine", "--stop-stage", 3)
+    shutil.copytree(first, copy)
+    before = stamps(copy)
+    recipe("--exp", copy, "--stop-stage", 9)
+    assert not redone(copy, before) & set(before)
+    assert all(place.startswith(f"{first}/") for place in places_in_scp_files(first))
+
+    expected = all_scores(copy)
+    shutil.rmtree(first)
+    moved.parent.mkdir()
+    copy.rename(moved)
+    recipe("--exp", moved, "--stage", 9, "--stop-stage", 9)
+    assert all_scores(moved) == expected != {}
+    places = places_in_scp_files(moved)
+    assert len(places) > 1000
+    assert all(place.startswith(f"{moved}/") and os.path.exists(ark.archive_of(place)) for place in places)

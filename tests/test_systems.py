@@ -10,13 +10,11 @@ from studies.recurrence import LENGTH_NORM_ONLY, label_study
 from synthetic.conversations import World
 from twinvox.backend import suspects
 from twinvox.backend.calibration import Calibration
-from twinvox.backend.nuisance import Projected, nuisance_mixtures
 from twinvox.backend.plda import Plda
 from twinvox.backend.reliability import Reliability
-from twinvox.backend.snorm import snorm
 from twinvox.backend.transforms import length_norm
 from twinvox.evaluation.metrics import Roc
-from twinvox.systems import BUILT_IN, Options
+from twinvox.systems import SYSTEMS, Options
 
 
 @pytest.fixture
@@ -94,7 +92,7 @@ def test_best_is_calibrated_and_no_worse_than_cosine(count, rng):
     assert roc.cllr - roc.min_cllr < (0.05 if count >= 100 else 0.15)
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", SYSTEMS)
 def test_few_speakers_and_degenerate_dimensions_give_finite_scores(name, rng):
     speakers = np.array([*np.repeat(np.arange(8), 4), 8, 9])
     vectors = rng.standard_normal((10, 200))[speakers] + 0.3 * rng.standard_normal((34, 200))
@@ -104,34 +102,34 @@ def test_few_speakers_and_degenerate_dimensions_give_finite_scores(name, rng):
     scores = twinvox.fit(name, vectors, speakers, **labels, options=Options(note=notes.append)).score(vectors, vectors)
     assert np.isfinite(scores).all()
     assert eer(scores, speakers, speakers) < 10
-    assert len(notes) == BUILT_IN[name].transformed
+    assert len(notes) == SYSTEMS[name].transformed
+
+
+def test_cosine_raw_is_the_plain_cosine_whatever_it_was_trained_on(rng):
+    enrol, test = 3 + rng.standard_normal((2, 5, 8))
+    expected = [[a @ b / np.linalg.norm(a) / np.linalg.norm(b) for b in test] for a in enrol]
+    np.testing.assert_allclose(twinvox.fit("cosine-raw", 9 + enrol, range(5)).score(enrol, test), expected)
+
+
+@pytest.mark.parametrize("name", ["cosine", "plda", "twin"])
+def test_any_system_can_be_calibrated_though_a_fold_supports_fewer_dimensions(name, rng):
+    """LDA keeps 59 dimensions of all the speakers and 44 of a fold, so the raw scores of the two lie far apart."""
+    world, speakers = World.draw(1), np.repeat(np.arange(60), 12)
+    training, (enrol, test) = world.speak(speakers, np.arange(720), rng), world.trials(300, 1)
+    seconds = np.tile([60, 5], 360)
+    backend = twinvox.fit(name, training.vectors, speakers, seconds=seconds, calibrated=True)
+    llr = backend.score(enrol.vectors, test.vectors, enrol_seconds=60, test_seconds=5)
+    roc = Roc(llr.ravel(), (enrol.speakers[:, None] == test.speakers).ravel())
+    assert roc.cllr - roc.min_cllr < 0.05
 
 
 def test_enrolling_several_utterances_helps(rng):
     world, speakers, new = World.draw(2), np.repeat(np.arange(200), 6), np.tile(np.arange(200), 5)
     training, fresh = (world.speak(who, np.arange(len(who)), rng).vectors for who in (speakers, new))
-    for name in ("cosine", "plda", "best"):
+    for name in ("cosine-raw", "cosine", "plda", "best"):
         backend = twinvox.fit(name, training, speakers)
         one, four = (backend.score(fresh[200:stop], fresh[:200], models=new[200:stop]) for stop in (400, 1000))
         assert eer(four, new[:200], new[:200]) < 0.7 * eer(one, new[:200], new[:200])
-
-
-def test_snorm_equals_its_definition(rng):
-    scores, enrol, test = (rng.standard_normal(shape) for shape in ((2, 3), (2, 400), (3, 400)))
-    for e, t in np.ndindex(2, 3):
-        tops = np.sort(enrol[e])[-100:], np.sort(test[t])[-100:]
-        assert snorm(scores, enrol, test)[e, t] == pytest.approx(
-            np.mean([(scores[e, t] - top.mean()) / top.std() for top in tops])
-        )
-
-
-def test_nap_equals_projecting_out_the_main_within_speaker_axes(rng):
-    speakers, vectors = np.repeat(np.arange(10), 4), np.float32(rng.standard_normal((40, 90)) * np.geomspace(3, 1, 90))
-    units = length_norm(vectors)
-    axes = np.linalg.svd(units - units.reshape(10, 4, 90).mean(axis=1)[speakers])[2][:3]
-    literal = length_norm(vectors - vectors @ axes.T @ axes)
-    ours = Projected.of(vectors, nuisance_mixtures(vectors @ vectors.T, speakers) @ vectors)
-    np.testing.assert_allclose(ours.cosines(ours), literal @ literal.T, atol=1e-4)
 
 
 def test_calibration_recovers_true_ratios_that_depend_on_duration(rng):

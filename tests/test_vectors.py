@@ -6,10 +6,11 @@ import shutil
 import numpy as np
 import pytest
 from helpers import all_scores, lists, recipe, results, scores, table, twinvox, write, write_vectors
+from scipy.spatial.distance import cosine
 
 from synthetic.conversations import World
 from twinvox.io.tsv import read_tsv
-from twinvox.systems import BUILT_IN
+from twinvox.systems import SYSTEMS
 
 NAMES = ("train", "local_train", "enroll", "test", "trials")
 
@@ -49,18 +50,50 @@ def ready(once):
 
 def test_every_system_runs_and_an_npz_gives_what_an_scp_gives(ready, tmp_path):
     errors = results(ready / "exp")
-    assert set(errors) == {(name, "full") for name in BUILT_IN}
+    assert set(errors) == {(name, "full") for name in SYSTEMS}
     assert max(errors["best", "full"], errors["plda", "full"]) < errors["cosine", "full"]
     recipe(*lists(ready, NAMES), "--vectors", "vectors.npz", "--exp", tmp_path, "--stop-stage", 9)
     assert all_scores(tmp_path) == all_scores(ready / "exp")
 
 
-def test_with_no_evaluation_lists_the_figures_are_on_held_out_speakers(ready, tmp_path):
+def test_with_no_evaluation_lists_the_figures_are_on_held_out_speakers(tmp_path):
+    """The labels mean nothing, so a scorer can pass chance only on speakers that it has seen. There PLDA nears 0%."""
+    vectors = {f"u{n:03d}": vector for n, vector in enumerate(np.random.default_rng(0).standard_normal((800, 300)))}
+    train = write_vectors(tmp_path / "train", vectors, [f"s{n // 8}" for n in range(800)], utt2dur=[60, 8] * 400)
+    recipe("--train", train, "--vectors", "xvector.scp", "--scores", "raw", "--exp", tmp_path / "exp")
+    assert {row["trials"] for row in read_tsv(tmp_path / "exp/results.tsv")} == {"held-out"}
+    errors = results(tmp_path / "exp")
+    assert {name for name, _ in errors} == set(SYSTEMS) - {"plda-local", "plda-pooled"}
+    assert list(errors.values()) == pytest.approx([50] * len(errors), abs=7)
+
+
+def test_with_no_evaluation_lists_the_figures_foretell_those_on_new_speakers(ready, tmp_path):
     recipe("--train", ready / "train", "--vectors", "xvector.scp", "--exp", tmp_path)
-    assert {row["trials"] for row in read_tsv(tmp_path / "results.tsv")} == {"held-out"}
-    for name in ("cosine", "plda", "best"):  # on speakers that it had seen, PLDA would do far better
-        assert results(tmp_path)[name, "10s"] == pytest.approx(results(ready / "exp")[name, "full"], rel=0.35)
+    low, high = (results(ready / "exp", column) for column in ("eer_low", "eer_high"))
+    for name in ("cosine", "plda", "best"):
+        assert low[name, "full"] < results(tmp_path)[name, "10s"] < high[name, "full"]
     assert (tmp_path / "model/model.json").exists()
+
+
+def test_cosine_raw_needs_no_training_lists(ready, tmp_path):
+    said = recipe(*lists(ready, ("enroll", "test", "trials")), "--vectors", "vectors.npz", "--exp", tmp_path).said
+    enrol, test = (np.load(ready / name / "vectors.npz") for name in ("enroll", "test"))
+    for (model, key), score in list(scores(tmp_path, "cosine-raw").items())[::97]:
+        assert score == pytest.approx(1 - cosine(enrol[f"enroll{model[1:]}"].ravel(), test[key].ravel()), abs=1e-5)
+    assert set(results(tmp_path)) == {("cosine-raw", "full")}
+    assert "there is no model" in said
+
+
+def test_after_any_change_of_settings_a_resumed_run_gives_what_a_fresh_one_gives(ready, tmp_path):
+    resumed = shutil.copytree(ready / "exp", tmp_path / "resumed")
+    command = [*lists(ready, NAMES), "--vectors", "xvector.scp", "--systems", "cosine twin best", "--stop-stage", 9]
+    earlier = all_scores(resumed)
+    for number, change in enumerate([["--short-duration", 3], ["--without", "linking durations"], ["--folds", 3]]):
+        recipe(*command, *change, "--exp", resumed)
+        recipe(*command, *change, "--exp", tmp_path / str(number))
+        assert all_scores(resumed) == all_scores(tmp_path / str(number))
+        assert all_scores(resumed)["scores/best/full"] != earlier["scores/best/full"]
+        earlier = all_scores(resumed)
 
 
 def test_trials_with_no_labels_get_scores_and_no_error_rates(ready, tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.backend.held_out import HeldOutTrials
+from twinvox.backend.impostors import ImpostorScale
 from twinvox.backend.options import Options
 from twinvox.backend.samples import cohort_of
 from twinvox.backend.scorer import Fit
@@ -44,11 +45,16 @@ class Development:
     trials: HeldOutTrials
 
     def scores(self, fit: Fit, options: Options) -> Array:
-        """For each of `trials`, by a scorer that has seen neither of its speakers."""
+        """For each of `trials`, by a scorer that has seen neither of its speakers.
+
+        Each fold's scorer has its own scale, so the scores are in deviations above its impostors'.
+        """
         embeddings, quiet, scores = self.training.embeddings, replace(options, note=lambda _: None), []
         for fold in self.folds:
-            scorer = fit(self.training.take(fold.others), quiet)
-            scores.append(scorer.compare(embeddings.take(fold.enrol), embeddings.take(fold.test))[fold.allowed])
+            others = self.training.take(fold.others)
+            scorer = fit(others, quiet)
+            matrix = scorer.compare(embeddings.take(fold.enrol), embeddings.take(fold.test))
+            scores.append(ImpostorScale.of(scorer, others).standardise(matrix[fold.allowed]))
         return np.concatenate(scores)
 
 

@@ -44,6 +44,12 @@ class Scorer(ABC):
         """If not, a cohort need not keep them."""
         return any(part.reads_supervectors for part in self.save().parts)
 
+    @property
+    def is_normalised(self) -> bool:
+        """Whether its scores are measured against impostors already."""
+        parts = self.save().parts
+        return bool(parts) and all(part.is_normalised for part in parts)
+
     def compare(self, enrol: Embeddings, test: Embeddings) -> Array:
         """Every model against every test."""
         return self.score(self.prepare(enrol.as_enrolment()), self.prepare(test))

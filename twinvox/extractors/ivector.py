@@ -29,7 +29,7 @@ class IvectorExtractor(SoundExtractor):
     ubm: Ubm
     min_post: float
     loadings: Array  # T
-    precisions: Array | None = None  # each Σ_c⁻¹; None for the published model's identity
+    precisions: Array  # one scale for all Σ_c⁻¹; models that were stored with full ones keep those
 
     @property
     def dimensions(self) -> int:
@@ -80,12 +80,14 @@ class IvectorExtractor(SoundExtractor):
 
     def save(self) -> tuple[dict[str, Any], Archives]:
         settings = {"input": self.takes, "dimensions": self.dimensions, "min_post": self.min_post}
-        precisions = {} if self.precisions is None else {"precisions": self.precisions}
-        archives = {"ubm.ark": self.ubm.save(), "extractor.ark": {"loadings": self.loadings} | precisions}
+        archives = {
+            "ubm.ark": self.ubm.save(),
+            "extractor.ark": {"loadings": self.loadings, "precisions": self.precisions},
+        }
         return settings | {"frontend": self.front_end.settings}, archives
 
     @classmethod
     def load(cls, settings: Mapping[str, Any], archives: Archives) -> Self:
         front_end, own = FrontEnd.from_settings(settings["frontend"]), archives["extractor.ark"]
         ubm = Ubm.load(archives["ubm.ark"])
-        return cls(settings["input"], front_end, ubm, settings["min_post"], own["loadings"], own.get("precisions"))
+        return cls(settings["input"], front_end, ubm, settings["min_post"], own["loadings"], own["precisions"])

@@ -1,4 +1,4 @@
-"""Baum-Welch statistics from aligned frames, and each component's full covariance."""
+"""Baum-Welch statistics from aligned frames."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -53,19 +53,3 @@ def batches(ubm: Ubm, utterances: Iterable[Iterable[Aligned]], size: int = BATCH
         if not filled:
             return
         yield Stats(counts[:filled], sums[:filled].reshape(filled, -1))
-
-
-def full_covariances(ubm: Ubm, frames: Array, posteriors: Array, prior_frames: float) -> Array:
-    """(gaussians, dimensions, dimensions), in the units of `Stats.firsts`, drawn toward their common mean."""
-    gaussians, dimensions = ubm.means.shape
-    order = np.argsort(posteriors[:, 1].astype(np.uint16), kind="stable")
-    bounds = np.searchsorted(posteriors[order, 1], np.arange(gaussians + 1))
-    scatter, counts = np.empty((gaussians, dimensions, dimensions)), np.empty(gaussians)
-    for c in range(gaussians):
-        frame, _, weight = posteriors[order[bounds[c] : bounds[c + 1]]].T
-        offsets = frames[frame.astype(int)] - ubm.means[c].astype(np.float32)
-        offsets *= np.sqrt(weight)[:, None]
-        scales = ubm.variances[c] ** -0.5
-        scatter[c], counts[c] = (offsets.T @ offsets) * np.outer(scales, scales), weight.sum()
-    common = scatter.sum(axis=0) / counts.sum()
-    return (scatter + prior_frames * common) / (counts + prior_frames)[:, None, None]

@@ -2,8 +2,9 @@
 
     L = I + Σ_c N_c T_cᵀ Σ_c⁻¹ T_c        w = L⁻¹ Σ_c T_cᵀ Σ_c⁻¹ F_c
 
-Σ_c is the identity in the published model, as the statistics are standardised. Symmetric matrices are kept as packed
-triangles, so that one matrix product gives a whole batch its precisions, and one more its accumulators.
+Σ_c⁻¹ is the identity in the published model, as the statistics are standardised, and --posterior-scale times that in
+the cross-fitted one. Symmetric matrices are kept as packed triangles, so that one matrix product gives a whole batch
+its precisions, and one more its accumulators.
 """
 
 from collections.abc import Iterable
@@ -18,7 +19,6 @@ from twinvox.ivector.supervector import RELEVANCE
 from twinvox.ivector.ubm import Ubm
 
 RIDGE = 0.02  # in frames; keeps the M-step finite for a component that none chose
-COVARIANCE_SHRINKAGE = 0.5
 
 
 def initial_loadings(ubm: Ubm, batches: Iterable[Stats], count: int, rank: int) -> Array:
@@ -38,14 +38,6 @@ def initial_loadings(ubm: Ubm, batches: Iterable[Stats], count: int, rank: int) 
     loadings = flat.T @ (mixtures * np.sign(mixtures[np.abs(mixtures).argmax(axis=0), np.arange(rank)]))
     loadings /= np.repeat(np.sqrt(count * ubm.weights), ubm.means.shape[1]).astype(np.float32)[:, None]
     return loadings
-
-
-def frame_precisions(covariances: Array, full: bool, scale: float) -> Array:
-    """Each Σ_c⁻¹, from full covariances drawn toward the diagonal UBM's. `scale` discounts frames, which overlap."""
-    amount = COVARIANCE_SHRINKAGE if full else 1.0
-    return (scale * np.linalg.inv((1 - amount) * covariances + amount * np.eye(covariances.shape[1]))).astype(
-        np.float32
-    )
 
 
 def _pack(matrix: Array) -> Array:
@@ -106,11 +98,11 @@ class Accumulators:
 
 
 class TotalVariability:
-    def __init__(self, loadings: Array, gaussians: int, precisions: Array | None = None) -> None:
-        """`loadings` is T, (gaussians × dimensions, rank); `precisions` holds each Σ_c⁻¹."""
+    def __init__(self, loadings: Array, gaussians: int, precisions: Array | float = 1.0) -> None:
+        """`loadings` is T, (gaussians × dimensions, rank); `precisions` is each Σ_c⁻¹, or one scale for them all."""
         self.rank = loadings.shape[1]
         blocks = loadings.reshape(gaussians, -1, self.rank)
-        weighted = blocks if precisions is None else precisions @ blocks
+        weighted = precisions @ blocks if np.ndim(precisions) else np.float32(precisions) * blocks
         self._projection = weighted.reshape(-1, self.rank)
         self._grams = np.empty((gaussians, self.rank * (self.rank + 1) // 2), np.float32)
         for c in range(gaussians):

@@ -6,7 +6,8 @@ from twinvox.workflow.experiment import STATE
 
 RESERVED = (
     *("corpus", "data", "mfcc", "vad", "feats", "ubm", "ali", "extractor", "ivectors", "transforms", "development"),
-    *("backend", "scores", "model", "paper", "figures", "tables", "log", "results.tsv", "timing.tsv", "report.html"),
+    *("backend", "scores", "model", "previous-model", "paper", "figures", "tables", "log"),
+    *("results.tsv", "timing.tsv", "report.html"),
 )
 RESULTS = ("results", "scores/")  # outputs that must never outlive what they came from; model/ stands alone
 

@@ -18,7 +18,7 @@ from twinvox.systems import find_system
 
 STAGE_CONFS = ("data", "mfcc", "vad", "ubm", "ivector", "backend")
 LAST_STAGE = 10
-SWITCHES = ("cross-fitting", "full-covariance", *TECHNIQUES)
+SWITCHES = ("cross-fitting", *TECHNIQUES)
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:

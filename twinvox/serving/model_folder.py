@@ -81,3 +81,11 @@ def load(folder: str | os.PathLike[str]) -> Model:
 def fingerprint(folder: Path) -> str:
     """Differs between any two models, since a description holds the checksums of all else."""
     return file_digest(folder / DESCRIPTION)
+
+
+def embedding_id(folder: Path) -> str | None:
+    """None if the model is damaged."""
+    try:
+        return load(folder).embedding_id
+    except InputError:
+        return None

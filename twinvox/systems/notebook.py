@@ -129,4 +129,4 @@ def fit(
     development = plan_development(training)
     tuned = declared.tuned(development, options)
     scorer = tuned.fit(training, options)
-    return Backend(calibrate(scorer, tuned.held_out_scores(development, options), development, options))
+    return Backend(calibrate(scorer, tuned.held_out_scores(development, options, scorer), development, options))

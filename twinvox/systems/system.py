@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from twinvox.arrays import Array
 from twinvox.backend.development import Development
+from twinvox.backend.impostors import ImpostorScale
 from twinvox.backend.options import Options
 from twinvox.backend.scorer import Fit, Scorer
 from twinvox.backend.scorers.calibrated import Calibrated
@@ -60,11 +61,13 @@ class System:
         transform = transform or self.fit_transform(training, options)
         return Transformed(transform, self.scorer(view.with_vectors(transform(view.vectors)), options))
 
-    def held_out_scores(self, development: Development, options: Options) -> Array:
+    def held_out_scores(self, development: Development, options: Options, final: Scorer) -> Array:
+        """On the scale of `final`, its scorer from all the speakers. PLDA's scale moves far with their number."""
         try:
-            return development.scores(self.fit, options)
+            standardised = development.scores(self.fit, options)
         except UnsupportedError as error:
             raise UnsupportedError(f"without one fold of the speakers, {error}") from None
+        return ImpostorScale.of(final, development.training).restore(standardised)
 
 
 def calibrate(scorer: Scorer, held_out_scores: Array, development: Development, options: Options) -> Calibrated:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.backend.impostors import ImpostorScale
 from twinvox.backend.options import Options
-from twinvox.backend.samples import cohort_of
 from twinvox.backend.scorer import Fit, Saved, Scorer, Side
 from twinvox.data.embeddings import Embeddings
 from twinvox.data.training import Training
@@ -43,11 +43,10 @@ def fused(*terms: tuple[float, Fit]) -> Fit:
 
 
 def scaled(fit: Fit) -> Fit:
-    """In units of the scores' spread within the cohort, so that scorers can be summed without S-norm."""
+    """In units of the impostors' deviation, so that scorers can be summed without S-norm."""
 
     def fit_with_scale(training: Training, options: Options) -> Fused:
-        scorer, cohort = fit(training, options), cohort_of(training).embeddings
-        spread = scorer.compare(cohort, cohort)[np.triu_indices(len(cohort), 1)].std()
-        return Fused([scorer], np.array([1 / max(spread, 1e-6)]))
+        scorer = fit(training, options)
+        return Fused([scorer], np.array([1 / ImpostorScale.of(scorer, training).deviation]))
 
     return fit_with_scale

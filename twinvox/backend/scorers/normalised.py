@@ -32,6 +32,10 @@ class Normalised(Scorer):
     scorer: Scorer
     cohort: Embeddings
 
+    @property
+    def is_normalised(self) -> bool:
+        return True
+
     @cached_property
     def _cohort_side(self) -> Side:
         """Its supervectors are widened once, and not again for every side that meets them."""

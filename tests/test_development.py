@@ -1,0 +1,128 @@
+"""Held-out speakers stay held out, and caps lose nobody. On synthetic vectors."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import world_with_supervectors
+
+from synthetic.conversations import World
+from twinvox.backend import samples
+from twinvox.backend.curation import curate
+from twinvox.backend.development import plan_development
+from twinvox.backend.packing import pack
+from twinvox.data.folds import DEVELOPMENT_SIDES, REFERENCE_SIDES, SIDES_PER_SPEAKER, assign_roles
+from twinvox.data.sides import MIN_CUTS_PER_SPEAKER, Side, cap_sides
+from twinvox.systems import SYSTEMS, Options
+from twinvox.systems.notebook import training_set
+
+OPTIONS = Options()
+
+
+@pytest.fixture(scope="module")
+def development():
+    return plan_development(curate(world_with_supervectors(0), OPTIONS)[0])
+
+
+def parameters_by_fold(system, development):
+    """Of the very scorers that give the held-out scores."""
+    found = []
+
+    def watched_fit(training, options):
+        found.append(pack(scorer := system.fit(training, options))[1])
+        return scorer
+
+    development.scores(watched_fit, OPTIONS)
+    return found
+
+
+def with_other_voices(training, rows):
+    rng, vectors, supervectors = (
+        np.random.default_rng(1),
+        training.vectors.copy(),
+        training.embeddings.supervectors.copy(),
+    )
+    vectors[rows], supervectors[rows] = (
+        rng.standard_normal(vectors[rows].shape),
+        rng.integers(-9, 9, supervectors[rows].shape),
+    )
+    return replace(training, embeddings=replace(training.embeddings, vectors=vectors, supervectors=supervectors))
+
+
+@pytest.mark.parametrize("name", [name for name, system in SYSTEMS.items() if system.needs_training])
+def test_a_folds_speakers_are_in_none_of_its_transforms_covariances_or_cohorts(development, name):
+    """Give the first fold's speakers other voices: its scorer must stay the same to the bit, and no other fold's."""
+    system, speakers = SYSTEMS[name].tuned(development, OPTIONS), development.training.labels.speaker
+    fold = development.folds[0]
+    changed = with_other_voices(development.training, np.isin(speakers, speakers[[*fold.enrol, *fold.test]]))
+    before, after = (parameters_by_fold(system, own) for own in (development, replace(development, training=changed)))
+    same = [all(np.array_equal(old[key], new[key]) for key in old) for old, new in zip(before, after, strict=True)]
+    assert same == [True, False, False, False]
+
+
+def test_a_held_out_speaker_who_recurs_under_another_local_label_is_held_out_there_too():
+    archive = World.draw(0, channel_strength=0).archive(100, recurring=1, seed=0, utterances=30)
+    training = training_set(archive.vectors, archive.speakers, conversations=archive.conversations, local=True)
+
+    def share_seen_in_training(options):
+        folds = plan_development(curate(training, options)[0]).folds
+        return np.mean([np.isin(archive.speakers[fold.enrol], archive.speakers[fold.others]).mean() for fold in folds])
+
+    assert share_seen_in_training(OPTIONS) < 0.05 < 0.9 < share_seen_in_training(Options(without=("linking",)))
+
+
+def test_targets_cross_conversations_and_impostors_share_their_sex(development):
+    sexes = np.where(development.training.labels.speaker % 3, "m", "f")
+    training = replace(development.training, labels=replace(development.training.labels, sex=sexes))
+    trials, labels = plan_development(training).trials, training.labels
+    np.testing.assert_array_equal(np.equal(*labels.speaker[trials.pairs].T), trials.target)
+    assert np.not_equal(*labels.conversation[trials.pairs].T).all()
+    assert np.equal(*labels.sex[trials.pairs].T).all()
+
+
+def test_agents_and_suspects_stay_out_of_what_is_not_for_them(development):
+    labels = development.training.labels
+    training = replace(
+        development.training, labels=replace(labels, agent=labels.speaker < 9, suspect=labels.side == 60)
+    )
+    assert labels.speaker[plan_development(training).trials.pairs].min() == 9
+    assert samples.cohort_of(training).labels.speaker.min() == 9
+    assert set(labels.side) - set(samples.trusted_tiles(training).labels.side) == {60}
+
+
+def test_the_cap_on_training_vectors_keeps_every_speaker_and_takes_from_those_who_have_most(monkeypatch):
+    speakers = np.repeat(np.arange(30), [100] * 10 + [5] * 19 + [1])
+    training = training_set(np.zeros((len(speakers), 2)), speakers)
+    for cap, most, least in ((296, 20, 5), (10, 2, 2)):  # a speaker keeps two, so that something shows how it varies
+        monkeypatch.setattr(samples, "SCATTER_VECTORS", cap)
+        kept = samples.trusted_tiles(training)
+        assert np.bincount(kept.speakers).tolist() == [most] * 10 + [least] * 19 + [1]
+    assert kept.labels.first[kept.speakers == 0].max() > 10  # not just a speaker's first recording
+
+
+def test_the_cohort_and_its_pool_are_capped_evenly(development, monkeypatch):
+    monkeypatch.setattr(samples, "COHORT_SIZE", 50)
+    assert Counter(np.bincount(samples.cohort_of(development.training).speakers)) == {1: 46, 2: 2}
+    monkeypatch.setattr(samples, "REFERENCE_VECTORS", 100)
+    assert Counter(Counter(samples.reference_pieces(development.training).labels.side).values()) == {2: 50}
+
+
+def test_the_caps_on_cuts_keep_every_speaker_and_spread_over_its_calls():
+    def allowances(calls_each, per_speaker, in_all):
+        sides = [Side(f"c{n}-{call}", "", f"s{n}") for n, calls in enumerate(calls_each) for call in range(calls)]
+        kept = cap_sides(sides, per_speaker, in_all)
+        return [[side.max_cuts for side in kept if side.speaker == f"s{n}"] for n in range(len(calls_each))]
+
+    assert allowances([1, 3, 50], 12, 1000) == [[12], [4] * 3, [1] * 12]
+    assert allowances([1] * 10, 12, 80) == [[8]] * 10
+    assert allowances([1] * 10, 12, 20) == [[MIN_CUTS_PER_SPEAKER]] * 10
+
+
+def test_development_and_cohort_sides_are_capped_and_no_speaker_is_in_two_folds():
+    speakers = np.repeat(np.arange(300), 8)
+    roles = assign_roles(speakers.tolist(), range(2400), [""] * 2400, [False] * 2400, 4)
+    assert (roles.development.sum(), roles.reference.sum()) == (DEVELOPMENT_SIDES, REFERENCE_SIDES)
+    assert np.bincount(speakers[roles.reference]).max() == SIDES_PER_SPEAKER
+    assert (roles.fold.reshape(300, 8) == roles.fold[::8, None]).all()
+    assert np.bincount(roles.fold).tolist() == [600] * 4

@@ -1,0 +1,139 @@
+"""The scorers against their definitions; their saving; and the scoring of lists."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pytest
+from helpers import world_with_supervectors
+from hypothesis import given
+from hypothesis import strategies as st
+
+from twinvox.backend import scoring
+from twinvox.backend.curation import curate
+from twinvox.backend.development import plan_development
+from twinvox.backend.nuisance import nuisance_directions
+from twinvox.backend.packing import pack, unpack
+from twinvox.backend.scorers.cosine import Cosine
+from twinvox.backend.scorers.normalised import Normalised
+from twinvox.backend.scorers.pooled import pool
+from twinvox.backend.scorers.supervector import SupervectorCosine
+from twinvox.backend.transforms import length_norm
+from twinvox.data.embeddings import Embeddings
+from twinvox.errors import InputError
+from twinvox.io import ark
+from twinvox.io.trials import Trials
+from twinvox.systems import SYSTEMS, Options
+from twinvox.systems.system import calibrate
+
+RAW = Cosine(np.zeros(()))
+
+
+def plain(vectors, supervectors=None):
+    return Embeddings(vectors, np.full(len(vectors), 10.0), supervectors)
+
+
+@pytest.fixture(scope="module")
+def trained():
+    """Every system, calibrated, and new embeddings for them to score."""
+    training, options = curate(world_with_supervectors(0), Options())[0], Options()
+    development, scorers = plan_development(training), {}
+    for name, system in SYSTEMS.items():
+        tuned = system.tuned(development, options)
+        scorer = tuned.fit(training, options)
+        scorers[name] = calibrate(scorer, tuned.held_out_scores(development, options, scorer), development, options)
+    return scorers, world_with_supervectors(1).embeddings.take(np.arange(60))
+
+
+def test_snorm_equals_its_definition():
+    rng = np.random.default_rng(0)
+    enrol, test, cohort = (length_norm(rng.standard_normal((count, 9))) for count in (2, 3, 400))
+    ours = Normalised(RAW, plain(cohort)).compare(plain(enrol), plain(test))
+    for e, t in np.ndindex(2, 3):
+        tops = np.sort(cohort @ enrol[e])[-100:], np.sort(cohort @ test[t])[-100:]
+        assert ours[e, t] == pytest.approx(np.mean([(enrol[e] @ test[t] - top.mean()) / top.std() for top in tops]))
+
+
+def test_nap_equals_projecting_out_the_main_within_speaker_axes():
+    speakers = np.repeat(np.arange(10), 4)
+    vectors = np.float32(np.random.default_rng(0).standard_normal((40, 90)) * np.geomspace(3, 1, 90))
+    units = length_norm(vectors)
+    axes = np.linalg.svd(units - units.reshape(10, 4, 90).mean(axis=1)[speakers])[2][:3]
+    literal = length_norm(vectors - vectors @ axes.T @ axes)
+    scorer, embeddings = SupervectorCosine(nuisance_directions(vectors, speakers)), plain(vectors[:, :2], vectors)
+    np.testing.assert_allclose(scorer.compare(embeddings, embeddings), literal @ literal.T, atol=1e-4)
+
+
+def test_pooling_sums_the_statistics_of_a_models_utterances():
+    rng, frames = np.random.default_rng(0), np.array([100.0, 400, 900])
+    vectors, firsts = rng.standard_normal((2, 3, 5))
+    pooled = pool(Embeddings(vectors, frames / 100, firsts / np.sqrt(frames)[:, None], np.array([1, 0, 1])))
+    np.testing.assert_allclose(pooled.vectors, [vectors[1], 0.1 * vectors[0] + 0.9 * vectors[2]])
+    expected = [firsts[1] / np.sqrt(400), (firsts[0] + firsts[2]) / np.sqrt(1000)]
+    np.testing.assert_allclose(np.asarray(pooled.supervectors), expected, atol=1e-6)
+    assert pooled.seconds.tolist() == [4, 10]
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_saved_scorer_gives_the_same_scores(trained, name, tmp_path):
+    (layout, arrays), embeddings = pack(trained[0][name]), trained[1]
+    ark.write_arrays(tmp_path / "a.ark", arrays)
+    loaded = unpack(json.loads(json.dumps(layout)), ark.read_arrays(tmp_path / "a.ark"), "it")
+    np.testing.assert_allclose(
+        loaded.compare(embeddings, embeddings), trained[0][name].compare(embeddings, embeddings), atol=1e-5
+    )
+    with pytest.raises(InputError, match="it needs the scorer 'other'"):
+        unpack(layout | {"kind": "other"}, arrays, "it")
+
+
+def shrink_blocks(patch):
+    sizes = {"PREPARED_AT_ONCE": 7, "BLOCK_MODELS": 5, "BLOCK_TESTS": 9, "SMALL_BLOCK_CELLS": 12, "CELLS_PER_TRIAL": 2}
+    for name, size in sizes.items():
+        patch.setattr(scoring, name, size)
+
+
+def score_list(scorer, embeddings, model, test):
+    """Model m has the rows m, m + 20 and, if even, m + 40. Model 3 and test 5 had no speech."""
+    trials = Trials([f"m{m}" for m in range(20)], [f"t{t}" for t in range(60)], model, test, None)
+    members = {f"m{m}": [m, m + 20, m + 40][: 3 - m % 2] for m in range(20) if m != 3}
+    models = scoring.prepare_models(scorer, trials, embeddings, members)
+    tests = scoring.prepare_tests(scorer, trials, embeddings, {f"t{t}": 59 - t for t in range(60) if t != 5})
+    return scoring.score_trials(scorer, trials, models, tests), members
+
+
+@given(st.sampled_from(list(SYSTEMS)), st.integers(0, 99), st.sampled_from([1, 40, 900]))
+def test_scoring_in_blocks_equals_scoring_each_trial_alone(trained, name, seed, count):
+    scorer, embeddings, rng = trained[0][name], trained[1], np.random.default_rng(seed)
+    model, test = rng.integers(20, size=count), rng.integers(60, size=count)
+    with pytest.MonkeyPatch.context() as patch:
+        shrink_blocks(patch)
+        (scores, no_evidence), members = score_list(scorer, embeddings, model, test)
+    silent = (model == 3) | (test == 5)
+    assert no_evidence == silent.sum()
+    assert not scores[silent].any()
+    for line in rng.permutation(np.flatnonzero(~silent))[:40]:
+        rows = np.array(members[f"m{model[line]}"])
+        alone = scorer.compare(embeddings.take(rows, np.zeros(len(rows), int)), embeddings.take([59 - test[line]]))
+        assert scores[line] == pytest.approx(alone[0, 0], abs=1e-3)
+
+
+@dataclass(frozen=True)
+class Counting(Cosine):
+    counts: Counter = field(default_factory=Counter)
+
+    def prepare(self, embeddings):
+        self.counts["rows"] += len(embeddings)
+        return super().prepare(embeddings)
+
+    def score(self, enrol, test):
+        self.counts["blocks"] += 1
+        return super().score(enrol, test)
+
+
+def test_each_side_and_the_cohort_are_prepared_once_however_many_blocks_there_are(trained, monkeypatch):
+    shrink_blocks(monkeypatch)
+    embeddings, counting = replace(trained[1], supervectors=None), Counting(np.zeros(()))
+    _, members = score_list(Normalised(counting, embeddings), embeddings, *np.indices((20, 60)).reshape(2, -1))
+    assert counting.counts["blocks"] > 30
+    assert counting.counts["rows"] == sum(map(len, members.values())) + 59 + len(embeddings)
