@@ -5,7 +5,7 @@ Stage 5: train the total-variability matrix on the 10 s cuts: accumulate in jobs
 
 That is the published extractor. The cross-fitted one has one more iteration, which counts frames at
 --posterior-scale and keeps its accumulators apart by fold. Leaving a fold's share out of the M-step gives an extractor
-that has not seen that fold's speakers.
+that has not seen that fold's speakers, and a centre for their statistics that has not either.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from twinvox.data.cuts import TILE_SECONDS, TILES, Cut, pieces, spread
 from twinvox.io import ark
 from twinvox.io.shards import Table
 from twinvox.ivector.stats import batches
-from twinvox.ivector.total_variability import Accumulators, TotalVariability, initial_loadings
+from twinvox.ivector.total_variability import Accumulators, TotalVariability, centre_without, initial_loadings
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.cut_tables import AlignedFrames, read_cuts
 from twinvox.recipe.data_folder import read_sides
@@ -69,8 +69,8 @@ def sum_files(paths: list[Path]) -> Accumulators:
     return total
 
 
-def write_extractor(path: Path, loadings: Array, scale: float = 1.0) -> None:
-    ark.write_arrays(path, {"loadings": loadings, "precisions": np.array(scale)})
+def write_extractor(path: Path, loadings: Array, scale: float = 1.0, **more: Array) -> None:
+    ark.write_arrays(path, {"loadings": loadings, "precisions": np.array(scale), **more})
 
 
 def training_tiles(step: Step) -> list[Cut]:
@@ -115,9 +115,11 @@ def train_cross_fitted(step: Step, output: Output) -> None:
     write_extractor(output.work / "final.ark", total.update(rotation), scale)
     if "cross-fitting" in step.settings.without or len(by_fold) == 1:
         return
+    offsets_of_all = total.mean_offsets()
     for fold, paths in by_fold.items():
         add_files(total, paths, -1)
-        write_extractor(output.work / f"fold{fold}.ark", total.update(rotation), scale)
+        centre = centre_without(offsets_of_all, total.mean_offsets())
+        write_extractor(output.work / f"fold{fold}.ark", total.update(rotation), scale, centre=centre)
         add_files(total, paths)
 
 

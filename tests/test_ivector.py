@@ -11,7 +11,13 @@ from twinvox.ivector import ubm as training
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import Stats, batches
 from twinvox.ivector.supervector import supervector
-from twinvox.ivector.total_variability import Accumulators, TotalVariability, initial_loadings
+from twinvox.ivector.total_variability import (
+    REALIGNMENT_GAIN,
+    Accumulators,
+    TotalVariability,
+    centre_without,
+    initial_loadings,
+)
 from twinvox.ivector.ubm import Ubm
 
 GAUSSIANS, DIMENSIONS, RANK = 6, 4, 3
@@ -160,3 +166,23 @@ def test_leaving_a_fold_out_equals_training_without_it(ubm, rng):
         extractor.accumulate(stats, both)
     both.add(fold, -1)
     np.testing.assert_allclose(both.update(), kept.update(), atol=1e-4)
+    np.testing.assert_allclose(both.mean_offsets(), kept.mean_offsets(), atol=1e-6)
+
+
+def test_a_folds_centre_moves_away_from_its_speakers(ubm, rng):
+    """Frames lie at +1 deviation in the fold and at -1 in the rest, so the UBM's own means suit all together."""
+    model = TotalVariability(rng.standard_normal((GAUSSIANS * DIMENSIONS, RANK), np.float32), GAUSSIANS)
+    counts, (rest, everyone) = np.full((1, GAUSSIANS), 1e4, np.float32), (Accumulators.zeros(ubm, RANK) for _ in "ab")
+    for total, offset in ((rest, -1), (everyone, -1), (everyone, 1)):
+        model.accumulate(Stats(counts, offset * np.repeat(counts, DIMENSIONS, axis=1)), total)
+    centre = centre_without(everyone.mean_offsets(), rest.mean_offsets())
+    np.testing.assert_allclose(centre, -REALIGNMENT_GAIN, atol=1e-3)
+
+
+def test_a_centre_equals_taking_the_statistics_about_other_means(ubm, rng):
+    loadings, centre = (rng.standard_normal(shape, np.float32) for shape in ((ubm.means.size, RANK), ubm.means.shape))
+    frames, rows = rng.standard_normal((50, DIMENSIONS), np.float32), np.float32([(t, t % 5, 1) for t in range(50)])
+    moved = Ubm(ubm.weights, ubm.means + centre * np.sqrt(ubm.variances), ubm.variances)
+    (plain,), (about_moved,) = (batches(own, [[(frames, rows)]]) for own in (ubm, moved))
+    expected = TotalVariability(loadings, GAUSSIANS, 0.3).extract(about_moved)
+    np.testing.assert_allclose(TotalVariability(loadings, GAUSSIANS, 0.3, centre).extract(plain), expected, atol=1e-4)

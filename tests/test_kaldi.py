@@ -42,7 +42,7 @@ def test_kaldi_reads_our_tables(call, finished, program, scp):
     theirs, places = from_text(call(program, f"scp:{finished / scp}", "ark,t:-")), table(finished / scp)
     assert len(theirs) == len(places) == 12
     for key, place in places.items():
-        np.testing.assert_allclose(theirs[key], ark.read(place, finished), rtol=1e-5, atol=1e-5)
+        np.testing.assert_allclose(theirs[key], ark.read(place, finished).squeeze(), rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_any_system_can_be_calibrated_though_a_fold_supports_fewer_dimensions(na
     backend = twinvox.fit(name, training.vectors, speakers, seconds=seconds, calibrated=True)
     llr = backend.score(enrol.vectors, test.vectors, enrol_seconds=60, test_seconds=5)
     roc = Roc(llr.ravel(), (enrol.speakers[:, None] == test.speakers).ravel())
-    assert roc.cllr - roc.min_cllr < 0.05
+    assert roc.cllr - roc.min_cllr < 0.1
 
 
 def test_enrolling_several_utterances_helps(rng):

@@ -30,6 +30,7 @@ class IvectorExtractor(SoundExtractor):
     min_post: float
     loadings: Array  # T
     precisions: Array  # one scale for all Σ_c⁻¹; models that were stored with full ones keep those
+    centre: Array | None = None  # only a fold's extractor has one of its own
 
     @property
     def dimensions(self) -> int:
@@ -45,7 +46,7 @@ class IvectorExtractor(SoundExtractor):
 
     @cached_property
     def _total_variability(self) -> TotalVariability:
-        return TotalVariability(self.loadings, len(self.ubm.weights), self.precisions)
+        return TotalVariability(self.loadings, len(self.ubm.weights), self.precisions, self.centre)
 
     def reader(self) -> SoundReader:
         return READERS[self.takes](self.front_end.mfcc)
@@ -90,4 +91,12 @@ class IvectorExtractor(SoundExtractor):
     def load(cls, settings: Mapping[str, Any], archives: Archives) -> Self:
         front_end, own = FrontEnd.from_settings(settings["frontend"]), archives["extractor.ark"]
         ubm = Ubm.load(archives["ubm.ark"])
-        return cls(settings["input"], front_end, ubm, settings["min_post"], own["loadings"], own["precisions"])
+        return cls(
+            settings["input"],
+            front_end,
+            ubm,
+            settings["min_post"],
+            own["loadings"],
+            own["precisions"],
+            own.get("centre"),
+        )

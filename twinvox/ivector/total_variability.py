@@ -19,6 +19,7 @@ from twinvox.ivector.supervector import RELEVANCE
 from twinvox.ivector.ubm import Ubm
 
 RIDGE = 0.02  # in frames; keeps the M-step finite for a component that none chose
+REALIGNMENT_GAIN = 2.0  # one M-step goes only part of the way that EM would, since no frame is aligned anew
 
 
 def initial_loadings(ubm: Ubm, batches: Iterable[Stats], count: int, rank: int) -> Array:
@@ -38,6 +39,14 @@ def initial_loadings(ubm: Ubm, batches: Iterable[Stats], count: int, rank: int) 
     loadings = flat.T @ (mixtures * np.sign(mixtures[np.abs(mixtures).argmax(axis=0), np.arange(rank)]))
     loadings /= np.repeat(np.sqrt(count * ubm.weights), ubm.means.shape[1]).astype(np.float32)[:, None]
     return loadings
+
+
+def centre_without(offsets_of_all: Array, offsets_of_the_rest: Array) -> Array:
+    """About where the UBM's means would lie had some speakers been left out, in its deviations from where they do.
+
+    The means sit amid the speakers whom they have seen, which makes those look less alike than new speakers do.
+    """
+    return (REALIGNMENT_GAIN * (offsets_of_the_rest - offsets_of_all)).astype(np.float32)
 
 
 def _pack(matrix: Array) -> Array:
@@ -67,6 +76,7 @@ def _add_product(total: Array, left: Array, right: Array) -> None:
 class Accumulators:
     cross: Array  # (gaussians × dimensions, rank): Σ_u F_c wᵀ
     moments: Array  # (gaussians + 1, packed): Σ_u N_c (L⁻¹ + w wᵀ); the last row is that sum without N_c
+    offsets: Array  # (gaussians, 1 + dimensions): Σ_u N_c, then Σ_u F_c
     totals: Array  # utterances, and the part of their log likelihood that depends on T
 
     @staticmethod
@@ -74,6 +84,7 @@ class Accumulators:
         return Accumulators(
             np.zeros((ubm.means.size, rank), np.float32),
             np.zeros((len(ubm.means) + 1, rank * (rank + 1) // 2), np.float32),
+            np.zeros((len(ubm.means), 1 + ubm.means.shape[1])),
             np.zeros(2),
         )
 
@@ -92,25 +103,38 @@ class Accumulators:
             loadings[c] = scipy.linalg.lapack.spotrs(factor, cross[c].T, lower=True)[0].T
         return loadings.reshape(-1, rank) @ (self.rotation() if rotation is None else rotation)
 
+    def mean_offsets(self) -> Array:
+        """(gaussians, dimensions): how far these utterances' frames lie from the UBM's means, in its deviations."""
+        return self.offsets[:, 1:] / (self.offsets[:, :1] + RELEVANCE)
+
     def rotation(self) -> Array:
         """G, the lower Cholesky factor of the mean of L⁻¹ + w wᵀ."""
         return np.tril(_cholesky(self.moments[-1] / np.float32(self.totals[0]), self.cross.shape[1], 0))
 
 
 class TotalVariability:
-    def __init__(self, loadings: Array, gaussians: int, precisions: Array | float = 1.0) -> None:
-        """`loadings` is T, (gaussians × dimensions, rank); `precisions` is each Σ_c⁻¹, or one scale for them all."""
+    def __init__(
+        self, loadings: Array, gaussians: int, precisions: Array | float = 1.0, centre: Array | None = None
+    ) -> None:
+        """`loadings` is T, (gaussians × dimensions, rank); `precisions` is each Σ_c⁻¹, or one scale for them all.
+
+        With a `centre` m, (gaussians, dimensions), each F_c is taken as F_c - N_c m_c.
+        """
         self.rank = loadings.shape[1]
         blocks = loadings.reshape(gaussians, -1, self.rank)
         weighted = precisions @ blocks if np.ndim(precisions) else np.float32(precisions) * blocks
         self._projection = weighted.reshape(-1, self.rank)
+        self._projected_centre = None if centre is None else np.einsum("cd,cdr->cr", centre, weighted)
         self._grams = np.empty((gaussians, self.rank * (self.rank + 1) // 2), np.float32)
         for c in range(gaussians):
             self._grams[c] = _pack((blocks[c].T @ weighted[c]).T)
 
     def _posteriors(self, stats: Stats) -> Iterable[tuple[Array, Array, Array]]:
         """For each utterance: the Cholesky factor of L, then Tᵀ Σ⁻¹ F, then w."""
-        for packed, linear in zip(stats.counts @ self._grams, stats.firsts @ self._projection, strict=True):
+        linears = stats.firsts @ self._projection
+        if self._projected_centre is not None:
+            linears -= stats.counts @ self._projected_centre
+        for packed, linear in zip(stats.counts @ self._grams, linears, strict=True):
             factor = _cholesky(packed, self.rank, 1)
             yield factor, linear, scipy.linalg.lapack.spotrs(factor, linear, lower=True)[0]
 
@@ -127,5 +151,7 @@ class TotalVariability:
             covariance = scipy.linalg.lapack.spotri(factor, lower=True, overwrite_c=True)[0]
             second = scipy.linalg.blas.ssyr(1.0, ivector, lower=True, a=covariance, overwrite_a=True)
             ivectors[u], moments[u] = ivector, _pack(second)
+        total.offsets[:, 0] += stats.counts.sum(axis=0)
+        total.offsets[:, 1:] += stats.firsts.sum(axis=0).reshape(len(total.offsets), -1)
         _add_product(total.cross, stats.firsts, ivectors)
         _add_product(total.moments, np.column_stack([stats.counts, np.ones(len(moments), np.float32)]), moments)

@@ -22,7 +22,7 @@ SAME_RECORDING_COSINE = 0.98  # a copy in another format is this near; two recor
 SAME_RECORDING_SLACK = 0.1  # of its seconds of speech
 NAME_CHARACTERS = 200
 CHECKED_WHOLE_BYTES = 64 << 20  # in a larger store, a command checks the rows that it reads
-ZEROED_BYTES = 4000  # about a page
+ZEROED_BYTES = 3000  # most of a page
 COLUMNS = {"speakers": "name, recordings, seconds, vector", "recordings": "name, seconds, vector, supervector"}
 Row = tuple[Any, ...]
 
