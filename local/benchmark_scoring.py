@@ -6,13 +6,10 @@ Score and measure the local paper's 4,583,088 trials with PLDA, in twinvox and i
 
 from pathlib import Path
 
-import numpy as np
-
 from studies.measure import ROOT, add_out_option, fresh_folder, measure, run_quietly, show
-from synthetic.conversations import Sample, World
+from studies.vector_lists import write_sample
+from synthetic.conversations import World
 from twinvox.errors import run_command
-from twinvox.io import ark
-from twinvox.io.tables import write_tables
 from twinvox.io.trials import trial_lines
 from twinvox.io.tsv import read_tsv
 from twinvox.recipe.tool import tool_parser
@@ -22,17 +19,6 @@ MODELS, TESTS_EACH = 1236, 3
 KALDI_SCORING = """cd "$2"
 "$1/ivector-plda-scoring" plda scp:enroll/vectors.scp scp:test/vectors.scp pairs scores
 paste -d ' ' scores labels | cut -d ' ' -f 3,4 | "$1/compute-eer" - >eer"""
-
-
-def write_sample(folder: Path, sample: Sample) -> list[str]:
-    names = [f"{folder.name}{number:05d}" for number in range(len(sample.vectors))]
-    folder.mkdir()
-    with ark.ArkWriter(folder / "vectors.ark") as archive:
-        rows = zip(names, sample.vectors.astype(np.float32), strict=True)
-        places = {name: f"{folder}/{archive.write(name, vector)}" for name, vector in rows}
-    speakers = {name: f"{folder.name}-{speaker}" for name, speaker in zip(names, sample.speakers, strict=True)}
-    write_tables(folder, {"vectors.scp": places, "utt2spk": speakers})
-    return names
 
 
 def write_lists(out: Path) -> None:

@@ -39,12 +39,12 @@ def digest_recordings(step: Step, directories: Directories, cache: DigestCache) 
 def made_from(step: Step, directories: Directories, digests: Digests, cache: DigestCache) -> dict[str, object]:
     """What the lists say and what their recordings hold, wherever the experiment is."""
 
-    def of_utterance(u: Utterance) -> str:
-        return digest_of([list(portable_row(step.exp, u).values()), digests[u.entry, u.folder]])
+    def of_directory(utterances: Sequence[Utterance]) -> str:
+        return digest_of([(*portable_row(step.exp, u).values(), digests[u.entry, u.folder]) for u in utterances])
 
     trials = lists.given_paths(step.settings).get("trials")
     return step.settings.pick(*DATA_SETTINGS) | {
-        "lists": {name: digest_of([of_utterance(u) for u in own]) for name, own in directories.items()},
+        "lists": {name: of_directory(own) for name, own in directories.items()},
         "trials": cache(trials) if trials and trials.is_file() else trials,
         "sample_rate": step.plan.extraction.asked_rate,
     }

@@ -103,7 +103,7 @@ def main(step: Step) -> None:
         system = SYSTEMS[name]
         inputs = ["development", *[f"transforms/{name}"] * system.transformed]
         made_with = {setting: getattr(options, setting) for setting in system.settings}
-        made_with |= {"system": system.version, "durations": "durations" not in options.without}
+        made_with |= {"system_version": system.version, "durations": "durations" not in options.without}
         if step.needs(output := step.output(f"backend/{name}", inputs, made_with)):
             train(step, name, data, output.work).write(output.work)
             output.commit()

@@ -20,7 +20,9 @@ def main(step: Step) -> None:
     data = TrainingData(step.plan)
     for name in step.plan.part(TrainedBackends).names:
         system = SYSTEMS[name]
-        made_with = data.settings | asdict(step.settings.backend_options().transforms) | {"system": system.version}
+        made_with = (
+            data.settings | asdict(step.settings.backend_options().transforms) | {"system_version": system.version}
+        )
         if not system.transformed or not step.needs(
             output := step.output(f"transforms/{name}", data.inputs, made_with)
         ):

@@ -49,7 +49,7 @@ def readers(libri):
 
 
 def test_a_reduced_recipe_reaches_its_error_rates_and_keeps_its_promises(libri):
-    errors = results(libri)
+    errors, cllrs, min_cllrs = (results(libri, column) for column in ("eer", "cllr", "min_cllr"))
     assert len(errors) == 24
     for condition, (cosine, best, cllr) in {
         "10s": (7.5, 3.5, 0.2),
@@ -58,7 +58,8 @@ def test_a_reduced_recipe_reaches_its_error_rates_and_keeps_its_promises(libri):
     }.items():
         assert errors["best", condition] < min(best, errors["cosine", condition])
         assert errors["cosine", condition] < cosine
-        assert results(libri, "cllr")["best", condition] < cllr
+        assert cllrs["best", condition] < min(cllr, min_cllrs["best", condition] + 0.05)
+        assert all(cllrs[name, condition] < min_cllrs[name, condition] + 0.1 for name in ("twin", "plda-local"))
         assert 0.003 < false_accept_rate(libri, condition, 0.01) < 0.03
 
 

@@ -23,7 +23,8 @@ class Doubts:
 def _agreement_by_side(tiles: Training) -> dict[int, float]:
     """Worst first."""
     sides, agreement = suspects.consistency(tiles.vectors, tiles.speakers, tiles.labels.side, tiles.labels.first)
-    return {int(sides[row]): float(agreement[row]) for row in np.argsort(agreement)}
+    agreement = agreement.round(4)  # a speaker's only two sides tie, and rounding errors must not order them
+    return {int(sides[row]): float(agreement[row]) for row in np.argsort(agreement, kind="stable")}
 
 
 def _linked_speakers(training: Training, tiles: Training) -> Array:

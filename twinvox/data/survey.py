@@ -14,7 +14,7 @@ from twinvox.errors import FAULTS_SHOWN, Faults, InputError, describe
 from twinvox.features.bandwidth import NARROW_RATE, WIDE_RATE, is_narrowband
 from twinvox.io.audio import Recording, Source, needs_a_program, open_sound, source_of
 from twinvox.io.datadir import Utterance, files_of, place_in_archive
-from twinvox.workflow.digests import DigestCache, digest_of
+from twinvox.workflow.digests import DigestCache, text_digest
 
 SAMPLED_RECORDINGS, SAMPLED_SECONDS = 24, 45
 NARROW_SHARE = 0.1  # with more telephone-band training audio than this, the model is trained at 8 kHz
@@ -22,12 +22,12 @@ MAX_CORRUPT_SHARE = 0.01
 GUESSED_SECONDS = 60.0
 
 
-def _words_and_files(command: str, folder: str) -> tuple[list[str], list[Path]]:
+def _words_and_files(command: str, folder: str) -> tuple[list[str], list[str]]:
     try:
         words = shlex.split(command)
     except ValueError:
         return [command], []
-    paths = {word: Path(folder, word.strip("<|")) for word in words}
+    paths = {word: os.path.join(folder, word.strip("<|")) for word in words}
     others = [word for word in words if not os.path.isfile(paths[word])]
     return others, [paths[word] for word in words if word not in others]
 
@@ -40,7 +40,7 @@ def content_digest(utterance: Utterance, content: str, digests: DigestCache) -> 
         files += named
     elif content != "wav.scp":
         text = [place_in_archive(utterance, content)]
-    return digest_of([text, [digests(file) for file in files]])
+    return text_digest("\0".join([*text, *map(digests, files)]))
 
 
 def check_corrupt_share(corrupt: Sequence[str], total: int) -> None:
@@ -107,7 +107,7 @@ class Survey:
         guess = float(np.mean(sampled)) if sampled else GUESSED_SECONDS
 
         def seconds(u: Utterance) -> float:
-            header = self._headers.get(_source(u))
+            header = self._headers.get(_source(u)) if self._headers else None  # ready vectors have none
             if isinstance(header, tuple):
                 return max(0, min(header[0], u.end or np.inf) - u.start)
             return u.end - u.start if u.end else u.seconds or guess

@@ -1,6 +1,6 @@
 """Kaldi's ark and scp files.
 
-kaldi-io writes the plain records and reads their values. Offsets, ranges, length checks, text and compressed matrices
+kaldi-io writes the plain records and reads whole matrices. Offsets, ranges, length checks, text and compressed matrices
 are handled here, because it skips bad entries, is off by one in ranges and cannot read compressed matrices.
 """
 
@@ -22,6 +22,7 @@ from twinvox.arrays import Array
 from twinvox.errors import InputError
 
 _LOCATION = re.compile(r"(?P<file>.+?)(?::(?P<offset>\d+))?(?:\[(?P<rows>\d+:\d+|:)(?:,(?P<columns>\d+:\d+|:))?\])?")
+OPEN_ARCHIVES = 8  # in one reader
 _PLAIN = {b"FM": (2, 4), b"DM": (2, 8), b"FV": (1, 4), b"DV": (1, 8)}  # axes, bytes a value
 _COMPRESSED = {b"CM": 1, b"CM2": 2, b"CM3": 1}  # bytes a value
 
@@ -97,8 +98,10 @@ def _read_record(file: BinaryIO, rows: slice = slice(None)) -> Array:
         count = len(range(shape[0])[rows])
         file.seek(rows.start * shape[1] * width, os.SEEK_CUR)
         return np.frombuffer(file.read(count * shape[1] * width), f"<f{width}").reshape(count, shape[1])
+    if axes == 1:
+        return np.frombuffer(file.read(shape[0] * width), f"<f{width}")[rows]
     file.seek(start)
-    return (_kaldi_io().read_mat if axes == 2 else _kaldi_io().read_vec_flt)(file)[rows]
+    return _kaldi_io().read_mat(file)[rows]
 
 
 def _range(text: str | None) -> slice:
@@ -109,28 +112,59 @@ def _range(text: str | None) -> slice:
     return slice(first, last + 1)
 
 
+def _split(location: str) -> tuple[str, str | None, str | None, str | None]:
+    """The file, the offset, and the ranges of rows and columns."""
+    name, _, offset = location.rpartition(":")
+    if offset.isascii() and offset.isdigit() and name:  # nearly always, and far quicker than the pattern
+        return name, offset, None, None
+    match = _LOCATION.fullmatch(location)
+    return (match["file"], match["offset"], match["rows"], match["columns"]) if match else ("", None, None, None)
+
+
 def archive_of(location: str) -> str:
     """The file that an scp entry points into."""
-    match = _LOCATION.fullmatch(location)
-    return match["file"] if match else location
+    return _split(location)[0] or location
 
 
-def read(location: str, folder: Path) -> Array:
-    """The value of an scp entry, `file:offset[rows,columns]`; a relative file starts from `folder`."""
-    match = _LOCATION.fullmatch(location)
-    if not match or location.endswith("|"):
-        raise InputError(f"{location}: not FILE:OFFSET. Write the archive out with copy-feats or copy-vector.")
-    with open(folder / match["file"], "rb") as file:
-        file.seek(int(match["offset"] or 0))
-        rows = _range(match["rows"])
+class Reader:
+    """Reads scp entries. An archive stays open for its next entries, since opening it costs more than a vector does."""
+
+    def __init__(self) -> None:
+        self._files: dict[tuple[str | Path, str], BinaryIO] = {}
+
+    def __del__(self) -> None:
+        self._close()
+
+    def _close(self) -> None:
+        while self._files:
+            self._files.popitem()[1].close()
+
+    def _open(self, folder: str | Path, name: str) -> BinaryIO:
+        if (folder, name) not in self._files:
+            if len(self._files) == OPEN_ARCHIVES:
+                self._close()
+            self._files[folder, name] = open(os.path.join(folder, name), "rb")  # noqa: SIM115 - closed by _close
+        return self._files[folder, name]
+
+    def read(self, location: str, folder: str | Path) -> Array:
+        """The value at `file:offset[rows,columns]`; a relative file starts from `folder`."""
+        name, offset, row_range, column_range = _split(location)
+        if not name or location.endswith("|"):
+            raise InputError(f"{location}: not FILE:OFFSET. Write the archive out with copy-feats or copy-vector.")
+        file, rows = self._open(folder, name), _range(row_range)
+        file.seek(int(offset or 0))
         try:
             value = _read_record(file, rows)
             if rows.start is not None and rows.stop - rows.start > len(value) + 3:  # Kaldi allows three rows
                 raise ValueError("the range runs past the last row")
-            return value[:, _range(match["columns"])] if match["columns"] else value
+            return value[:, _range(column_range)] if column_range else value
         except (ValueError, IndexError, struct.error) as error:
             cause = "the archive is cut short" if isinstance(error, struct.error) else error
             raise InputError(f"{location}: {cause}. Write the archive again.") from None
+
+
+def read(location: str, folder: Path) -> Array:
+    return Reader().read(location, folder)
 
 
 def read_archive(path: Path) -> Iterator[tuple[str, Array]]:

@@ -122,20 +122,20 @@ def place_in_archive(utterance: Utterance, content: str) -> str:
     return utterance.entry.removeprefix(ark.archive_of(utterance.entry))
 
 
-def files_of(utterance: Utterance, content: str) -> list[Path]:
+def files_of(utterance: Utterance, content: str) -> list[str]:
     """The files that its entries name outright; a command names none."""
     entries = [ark.archive_of(utterance.vad)] if utterance.vad else []
     if not utterance.entry.endswith("|"):
         archive = npz_member(utterance)[0] if content.endswith(".npz") else ark.archive_of(utterance.entry)
         entries.append(utterance.entry if content == "wav.scp" else archive)
-    return [Path(utterance.folder, entry) for entry in entries]
+    return [os.path.join(utterance.folder, entry) for entry in entries]
 
 
 def check_utterances(
     folder: Path, tables: Tables, content: str, vad: str | None, base: Path, faults: Faults
 ) -> list[Utterance]:
     """The utterances that have no fault, in C order."""
-    utterances, exists = [], dict[Path, bool]()
+    utterances, exists = [], dict[str, bool]()
     for key in sorted(tables["utt2spk"]):
         try:
             utterance = _utterance(key, folder, tables, content, vad, base)
@@ -193,7 +193,7 @@ def to_tables(utterances: Iterable[Utterance], content: str = "wav.scp") -> Tabl
     tables: Tables = defaultdict(dict)
     whole = True
     for u in utterances:
-        entry = u.entry if u.entry.endswith("|") else str(Path(u.folder, u.entry))
+        entry = u.entry if u.entry.endswith("|") else os.path.join(u.folder, u.entry)
         tables["utt2spk"][u.id], tables["utt2conv"][u.id] = u.speaker, u.conversation
         tables["segments"][u.id] = f"{u.recording} {u.start:.3f} {-1 if u.end is None else f'{u.end:.3f}'}"
         whole &= (u.recording, u.start, u.end) == (u.id, 0, None)

@@ -66,7 +66,7 @@ class Table:
     """One table of an earlier stage, across its sets."""
 
     def __init__(self, folder: Path, table: str) -> None:
-        self._folder = folder
+        self._folder, self._reader = str(folder), ark.Reader()
         self.index = functools.cache(
             lambda name: ark.own_scp(path) if (path := folder / name / f"{table}.scp").exists() else {}
         )
@@ -75,4 +75,4 @@ class Table:
         return key[1] in self.index(key[0])
 
     def __getitem__(self, key: Sequence[str]) -> Array:
-        return ark.read(self.index(key[0])[key[1]], self._folder)
+        return self._reader.read(self.index(key[0])[key[1]], self._folder)

@@ -19,11 +19,12 @@ USED = ("wav.scp", "utt2spk", "segments", "reco2file_and_channel", "utt2conv", "
 def read_table(path: Path, faults: Faults, drop_copies: bool = False) -> Table:
     """id -> the rest of its line. Ids are normalised; paths and commands stay as typed."""
     table: Table = {}
+    holds_paths = path.suffix == ".scp"
     with faults.collecting():
         for number, line in read_lines(path):
             key, *rest = line.split(maxsplit=1)
             key = normal_id(key)
-            value = "".join(rest) if path.suffix == ".scp" else normal_id(" ".join("".join(rest).split()))
+            value = "".join(rest) if holds_paths else normal_id(" ".join("".join(rest).split()))
             if not rest and path.name != "text":
                 faults.append(f"{path}, line {number}: nothing follows '{key}'. Complete the line or remove it.")
             elif key in table and not (drop_copies and table[key] == value):

@@ -25,7 +25,7 @@ def as_vector(values: Array, dimensions: int | None = None) -> Array:
         )
     if dimensions not in (None, len(vector)):
         raise ValueError(f"has {len(vector)} dimensions, not {dimensions}. Use one extractor for all")
-    if not (np.abs(vector) < 1e18).all():
+    if not np.abs(vector).max() < 1e18:
         raise ValueError("holds NaN or infinity. Extract it again, or leave it out")
     return vector.astype(np.float32)
 
@@ -54,7 +54,8 @@ def _from_npz(utterances: Sequence[Utterance]) -> Iterator[Array | None]:
 
 def read_vectors(utterances: Sequence[Utterance], table: str, dimensions: int | None = None) -> Array:
     """(utterances, dimensions). `table` is the name of the scp or .npz that the utterances were read with."""
-    from_scp = (ark.read(utterance.entry, Path(utterance.folder)) for utterance in utterances)
+    reader = ark.Reader()
+    from_scp = (reader.read(utterance.entry, utterance.folder) for utterance in utterances)
     found, faults, vectors = _from_npz(utterances) if table.endswith(".npz") else from_scp, Faults(), []
     for utterance, values in zip(utterances, found, strict=True):
         try:

@@ -1,5 +1,6 @@
 """Read all of an experiment's lists."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,13 @@ def given_paths(settings: Settings) -> dict[str, Path]:
 
 
 def read_directories(settings: Settings, faults: Faults) -> dict[str, list[Utterance]]:
+    @functools.cache  # --enroll and --test are often one directory
+    def read(path: Path, base: Path) -> list[Utterance]:
+        utterances = read_data_dir(path, faults, base, settings.content, settings.vad)
+        if settings.channel is None:
+            return utterances
+        return [u if u.channel is not None else replace(u, channel=settings.channel) for u in utterances]
+
     directories = {}
     for name, path in given_paths(settings).items():
         if (settings.exp / "data").resolve() in path.resolve().parents:
@@ -29,12 +37,9 @@ def read_directories(settings: Settings, faults: Faults) -> dict[str, list[Utter
                 f"{flag(name)} {path} is inside the experiment's data/, which a run rewrites. Copy it out."
             )
         if name in DIRECTORIES:
-            base = settings.folders.get(name, settings.exp)
-            utterances = read_data_dir(path, faults, base, settings.content, settings.vad)
-            directories[name] = [
-                u if u.channel is not None else replace(u, channel=settings.channel) for u in utterances
-            ]
-            if settings.gender and name != "test" and (unknown := next((u for u in utterances if not u.sex), None)):
+            directories[name] = read(path, settings.folders.get(name, settings.exp))
+            unknown = next((u for u in directories[name] if not u.sex), None)
+            if settings.gender and name != "test" and unknown:
                 faults.append(f"{path}: --gender needs every speaker in spk2gender, and '{unknown.speaker}' is not.")
     return directories
 

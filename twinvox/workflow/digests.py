@@ -14,8 +14,12 @@ from twinvox.workflow.files import read_json, write_json
 SETTLED_NANOSECONDS = 2 * 10**9  # a file changed this recently could change again within one tick of a coarse clock
 
 
+def text_digest(text: str) -> str:
+    return xxhash.xxh3_128_hexdigest(text.encode(errors="surrogateescape"))
+
+
 def digest_of(value: object) -> str:
-    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True, default=str).encode())
+    return text_digest(json.dumps(value, sort_keys=True, default=str))
 
 
 def file_digest(path: Path) -> str:
@@ -38,9 +42,15 @@ class DigestCache:
 
     def __init__(self, path: Path) -> None:
         self._path, self._changed = path, False
+        self._checked: dict[str, str] = {}  # in this process; an archive is named by every vector in it
         self._known: dict[str, list[str]] = read_json(path) if path.is_file() else {}
 
-    def __call__(self, path: Path) -> str:
+    def __call__(self, path: str | Path) -> str:
+        if (name := str(path)) not in self._checked:
+            self._checked[name] = self._check(Path(name))
+        return self._checked[name]
+
+    def _check(self, path: Path) -> str:
         status = os.stat(path)
         stamp = f"{status.st_size} {status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}"
         if self._known.get(str(path), [""])[0] == stamp:

@@ -21,6 +21,7 @@ LOCK_PATIENCE_SECONDS = 3.0  # time for a killed run's jobs to notice and end
 class Experiment:
     def __init__(self, folder: Path) -> None:
         self.folder, self.state = folder, folder / STATE
+        self._home = str(folder)
         self._digests: dict[str, str | None] = {}
 
     def __truediv__(self, name: str) -> Path:
@@ -28,11 +29,11 @@ class Experiment:
 
     def portable(self, path: str) -> str:
         """The path in a form that still holds once the experiment has been moved."""
-        home = str(self.folder)
-        return HOME + path.removeprefix(home) if f"{path}/".startswith(f"{home}/") else path
+        inside = path.startswith(self._home) and path[len(self._home) :][:1] in ("", "/")
+        return HOME + path.removeprefix(self._home) if inside else path
 
     def located(self, portable: str) -> str:
-        return portable.replace(HOME, str(self.folder))
+        return portable.replace(HOME, self._home)
 
     def create(self, reserved: Iterable[str]) -> None:
         """`reserved` are the names in the folder that a run may write."""
