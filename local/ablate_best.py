@@ -17,10 +17,10 @@ from twinvox.workflow.files import read_json
 # Those that change the extractor come first, so that the others share the whole system's extractor and its time.
 VARIANTS = {
     "cross-fitting": ["--without", "cross-fitting"],
-    "full-covariance": ["--without", "full-covariance"],
     "posterior scale": ["--posterior-scale", "1"],
+    "supervector": ["--without", "supervector"],
     "nothing": [],
-    **{name: ["--without", name] for name in ("shrinkage", "snorm", "nap", "supervector", "durations")},
+    **{name: ["--without", name] for name in ("shrinkage", "snorm", "nap", "durations")},
 }
 TIMED_STEPS = ("train_extractor", "extract_ivectors", "train_backends", "score_trials")
 

@@ -5,12 +5,16 @@ Stage 10: error rates with their intervals, in results.tsv and tables/, and on t
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 
+from twinvox.arrays import Array
 from twinvox.evaluation.metrics import Roc
-from twinvox.evaluation.summary import Row, cost_columns, curves, eer_percent
+from twinvox.evaluation.summary import Estimate, Row, cost_columns, curves, eer_percent
 from twinvox.io.tsv import aligned, read_tsv, write_tsv
 from twinvox.recipe.conditions import CAVEATS, Condition, conditions_of
 from twinvox.recipe.layout import score_store
@@ -21,35 +25,58 @@ from twinvox.workflow.files import read_json, write_json
 VERSION = 1
 
 
-def measure(exp: Experiment, condition: Condition, systems: list[str], tables: dict[str, list[Row]]) -> None:
-    trials, target, eers = condition.trials, condition.trials.target, {}
-    assert target is not None
-    left, right = condition.people.of_trials(trials)
-    sexes = {sex: (condition.people.model_sex == sex)[trials.model] for sex in set(condition.people.model_sex) - {""}}
-    for system in systems:
-        if not (store := score_store(exp.folder, system, condition.name)).exists():
-            continue
-        scores, heading = np.load(store), Row(system=system, condition=condition.name)
-        roc = Roc(scores, target)
-        eers[system] = eer_percent(scores, target, (left, right), roc)
-        facts = read_json(store.with_suffix(".json"))
-        counts = {
-            "no_evidence": facts["no_evidence"],
-            "trials": condition.kind,
-            "calibrated": str(facts["calibrated"]).lower(),
+@dataclass
+class Tables:
+    results: list[Row] = field(default_factory=list)
+    by_sex: list[Row] = field(default_factory=list)
+    differences: list[Row] = field(default_factory=list)
+    curves: list[Row] = field(default_factory=list)
+
+    def write(self, folder: Path, systems: list[str]) -> None:
+        (folder / STATE).mkdir(exist_ok=True)
+        write_json(folder / STATE / "curves.json", self.curves)
+        files = {
+            "results.tsv": self.results,
+            "tables/by_sex.tsv": self.by_sex,
+            "tables/differences.tsv": self.differences,
         }
-        tables["results"].append(heading | eers[system].columns("eer") | cost_columns(roc) | counts)
-        tables["curves"].append(heading | curves(roc) | {"calibrated": facts["calibrated"]})
-        for sex, lines in sorted(sexes.items()):
-            if 0 < target[lines].mean() < 1:
-                roc = Roc(scores[lines], target[lines])
-                eer = eer_percent(scores[lines], target[lines], (left[lines], right[lines]), roc)
-                tables["by_sex"].append(heading | {"sex": sex} | eer.columns("eer") | cost_columns(roc))
+        for name, rows in files.items():
+            if rows:
+                write_tsv(folder / name, sorted(rows, key=lambda row: systems.index(str(row["system"]))))
+
+
+def rows_by_sex(condition: Condition, scores: Array, target: Array, speakers: tuple[Array, Array]) -> Iterator[Row]:
+    for sex in sorted(set(condition.people.model_sex) - {""}):
+        lines = (condition.people.model_sex == sex)[condition.trials.model]
+        if 0 < target[lines].mean() < 1:
+            roc = Roc(scores[lines], target[lines])
+            eer = eer_percent(scores[lines], target[lines], (speakers[0][lines], speakers[1][lines]), roc)
+            yield Row(sex=sex) | eer.columns("eer") | cost_columns(roc)
+
+
+def paired_differences(condition: Condition, eers: dict[str, Estimate]) -> Iterator[Row]:
     for first, second in combinations(eers, 2):
         difference = eers[first] - eers[second]
         better = {-1: first, 1: second, 0: "cannot tell"}[difference.sign]
-        heading = {"system": first, "minus": second, "condition": condition.name}
-        tables["differences"].append(heading | difference.columns("eer_difference") | {"better": better})
+        heading = Row(system=first, minus=second, condition=condition.name)
+        yield heading | difference.columns("eer_difference") | {"better": better}
+
+
+def measure(exp: Experiment, condition: Condition, target: Array, systems: list[str], tables: Tables) -> None:
+    speakers, eers = condition.people.of_trials(condition.trials), {}
+    for system in systems:
+        if not (store := score_store(exp.folder, system, condition.name)).exists():  # it had no held-out scores
+            continue
+        scores, facts = np.load(store), read_json(store.with_suffix(".json"))
+        roc, heading = Roc(scores, target), Row(system=system, condition=condition.name)
+        eers[system] = eer_percent(scores, target, speakers, roc)
+        remarks = Row(
+            no_evidence=facts["no_evidence"], trials=condition.kind, calibrated=str(facts["calibrated"]).lower()
+        )
+        tables.results.append(heading | eers[system].columns("eer") | cost_columns(roc) | remarks)
+        tables.curves.append(heading | curves(roc) | {"calibrated": facts["calibrated"]})
+        tables.by_sex += [heading | row for row in rows_by_sex(condition, scores, target, speakers)]
+    tables.differences += paired_differences(condition, eers)
 
 
 def show(rows: list[dict[str, str]]) -> None:
@@ -69,15 +96,11 @@ def main(step: Step) -> None:
     labels = ["data/enroll/audio.jsonl", "data/test/audio.jsonl"] if step.settings.has_trials else []
     settings = {"systems": systems, "durations": step.settings.test_durations}
     if step.needs(output := step.output("results", [*(f"scores/{name}" for name in systems), *labels], settings, ".")):
-        tables = defaultdict[str, list[Row]](list)
+        tables = Tables()
         for condition in conditions_of(exp, step.settings):
             if condition.trials.target is not None:
-                measure(exp, condition, systems, tables)
-        (output.work / STATE).mkdir(exist_ok=True)
-        write_json(output.work / STATE / "curves.json", tables.pop("curves", []))
-        for name, rows in tables.items():
-            rows.sort(key=lambda row: systems.index(str(row["system"])))
-            write_tsv(output.work / ("results.tsv" if name == "results" else f"tables/{name}.tsv"), rows)
+                measure(exp, condition, condition.trials.target, systems, tables)
+        tables.write(output.work, systems)
         output.commit()
     if (exp / "results.tsv").exists():
         show(read_tsv(exp / "results.tsv"))

@@ -53,6 +53,8 @@ def main(step: Step) -> None:
         set_aside_earlier_model(step, model.embedding_id)
         output.commit()
     step.say(f"{output.folder} holds {name}")
+    for caveat in step.plan.extraction.caveats:
+        step.say(caveat)
 
 
 if __name__ == "__main__":

@@ -64,29 +64,41 @@ def answer(results: Table, differences: Table) -> tuple[str, list[str]]:
     return leader, [*lines, f"Brackets are 95% intervals from resampling speakers. The first condition has {counts}."]
 
 
-def measured_sections(step: Step, results: Table, differences: Table, leader: str) -> list[Section]:
-    curves, conditions = read_json(step.exp.state / "curves.json"), plots.distinct(results, "condition")
-    systems = plots.distinct(results, "system")
-    eers = [
+def eer_rows(results: Table) -> list[dict[str, str]]:
+    return [
         {"system": name} | {row["condition"]: with_interval(row) for row in results if row["system"] == name}
-        for name in systems
+        for name in plots.distinct(results, "system")
     ]
-    costs = [
+
+
+def figure_sections(curves: plots.Rows, results: Table, leader: str) -> list[Section]:
+    det_text = ["Lower and further left is better. A curve meets the diagonal at its EER."]
+    sections = [
+        Section("DET curves", det_text, plots.det_curves(curves, leader), name="det"),
+        Section(f"Scores of “{leader}”", [], plots.score_distributions(curves, leader), name="scores"),
+    ]
+    if len(plots.distinct(results, "condition")) > 1:
+        figure = plots.eer_by_duration(results, leader)
+        sections.append(
+            Section("EER against duration", ["Upright lines are 95% intervals."], figure, name="eer_by_duration")
+        )
+    return sections
+
+
+def cost_section(results: Table) -> Section:
+    text = "minDCF and actual DCF take a prior of 0.01 and equal costs."
+    if raw := plots.distinct((row for row in results if row["calibrated"] == "false"), "system"):
+        text += f" Actual DCF and Cllr mean little for scores that are not calibrated: {', '.join(raw)}."
+    rows = [
         {"system": row["system"], "tests": row["condition"]}
         | {title: f"{float(row[name]):.3f}" for name, title in COSTS.items()}
         for row in results
     ]
-    sexes = [
-        {
-            "system": row["system"],
-            "tests": row["condition"],
-            "sex": row["sex"],
-            "EER %": with_interval(row),
-            "targets": row["targets"],
-        }
-        for row in table(step.exp / "tables/by_sex.tsv")
-    ]
-    pairs = [
+    return Section("Costs and calibration", [text], rows=rows, folded=True)
+
+
+def difference_section(differences: Table) -> Section:
+    rows = [
         {
             "systems": f"{row['system']} minus {row['minus']}",
             "tests": row["condition"],
@@ -95,36 +107,35 @@ def measured_sections(step: Step, results: Table, differences: Table, leader: st
         }
         for row in differences
     ]
-    sections = [
-        Section(
-            "Equal error rate, %", ["The rate at which false accepts and false rejects are equally common."], rows=eers
-        ),
-        Section(
-            "DET curves",
-            ["Lower and further left is better. A curve meets the diagonal at its EER."],
-            plots.det_curves(curves, leader),
-            name="det",
-        ),
-        Section(f"Scores of “{leader}”", [], plots.score_distributions(curves, leader), name="scores"),
+    return Section("Paired differences", ["Both systems are measured on the same resamples."], rows=rows, folded=True)
+
+
+def sex_section(by_sex: Table) -> Section:
+    rows = [
+        {
+            "system": row["system"],
+            "tests": row["condition"],
+            "sex": row["sex"],
+            "EER %": with_interval(row),
+            "targets": row["targets"],
+        }
+        for row in by_sex
     ]
-    if len(conditions) > 1:
-        sections.append(
-            Section(
-                "EER against duration",
-                ["Upright lines are 95% intervals."],
-                plots.eer_by_duration(results, leader),
-                name="eer_by_duration",
-            )
-        )
-    explained = "minDCF and actual DCF take a prior of 0.01 and equal costs."
-    if raw := plots.distinct((row for row in results if row["calibrated"] == "false"), "system"):
-        explained += f" Actual DCF and Cllr mean little for scores that are not calibrated: {', '.join(raw)}."
+    return Section("By sex", rows=rows, folded=True)
+
+
+def measured_sections(step: Step, results: Table, differences: Table, leader: str) -> list[Section]:
+    eer_text = ["The rate at which false accepts and false rejects are equally common."]
     details = [
-        Section("Costs and calibration", [explained], rows=costs, folded=True),
-        Section("Paired differences", ["Both systems are measured on the same resamples."], rows=pairs, folded=True),
-        Section("By sex", rows=sexes, folded=True),
+        cost_section(results),
+        difference_section(differences),
+        sex_section(table(step.exp / "tables/by_sex.tsv")),
     ]
-    return sections + [section for section in details if section.rows]
+    return [
+        Section("Equal error rate, %", eer_text, rows=eer_rows(results)),
+        *figure_sections(read_json(step.exp.state / "curves.json"), results, leader),
+        *(section for section in details if section.rows),
+    ]
 
 
 def shown_settings(step: Step) -> list[Row]:
@@ -156,12 +167,14 @@ def main(step: Step) -> None:
     if step.needs(output):
         results, differences = table(exp / "results.tsv"), table(exp / "tables/differences.tsv")
         lines, sections = ["The trials have no labels, so there are scores, in scores/, but no error rates."], []
-        warnings = data_warnings(exp, step.settings)
+        warnings = data_warnings(exp, step.settings) + step.plan.extraction.caveats
         if results:
             leader, lines = answer(results, differences)
             sections = measured_sections(step, results, differences, leader)
             if caveat := CAVEATS[results[0]["trials"]]:
                 warnings.append(f"These figures are{caveat.removeprefix(',')}.")
+        if exported := step.plan.backends.to_export():
+            lines.append(f"The model in model/ holds “{exported}”.")
         sections.append(left_out_section(step, results, output.work / "tables/left_out.tsv"))
         sections.append(Section("Settings", rows=shown_settings(step), folded=True))
         write_report(output.work, f"twinvox: {exp.folder.name}", lines, warnings, sections)

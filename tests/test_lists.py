@@ -14,7 +14,7 @@ from twinvox.io import ark, fields
 from twinvox.io.datadir import read_data_dir
 from twinvox.io.trials import Trials, read_trials, write_scores
 from twinvox.io.tsv import read_tsv, write_tsv
-from twinvox.recipe.settings import parse_value, read_config
+from twinvox.recipe.option_words import parse_value, read_config
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),

@@ -1,16 +1,19 @@
 """Link local labels across conversations, so that a speaker who recurs shows the back end more than one channel."""
 
+import math
+
 import numpy as np
 import scipy
 
 from twinvox.arrays import Array
 from twinvox.backend.shrinkage import shrink
 from twinvox.backend.transforms import length_norm, whitener
-from twinvox.groups import first_of_each, group_means, number, within_scatter
+from twinvox.groups import group_means, number, within_scatter
 
 ROUNDS = 3
 BLOCK_LABELS = 3000  # clustering is quadratic, so labels are linked within blocks of this many
 FALSE_LINKS_PER_LABEL = 0.02
+SHRINKAGE = 0.3
 NEVER = 1e9
 
 
@@ -32,21 +35,30 @@ def _cluster(means: Array, conversations: Array, known: Array) -> Array:
     return scipy.cluster.hierarchy.fcluster(tree, top - threshold, "distance") - 1
 
 
+def _points(vectors: Array, vector_persons: Array, means: Array, persons: Array) -> Array:
+    """Each label's mean as a direction, played down where one person's vectors vary."""
+    centre = group_means(means, persons).mean(axis=0)
+    scatter = within_scatter(vectors, vector_persons) + within_scatter(means, np.zeros(len(means), int))
+    return length_norm((means - centre) @ whitener(shrink(scatter, SHRINKAGE)))
+
+
+def _cluster_in_blocks(points: Array, conversations: Array, known: Array) -> Array:
+    """A person's number for each label."""
+    order, persons = np.random.default_rng(0).permutation(len(points)), np.empty(len(points), int)
+    for block in np.array_split(order, math.ceil(len(order) / BLOCK_LABELS)):
+        clusters = _cluster(points[block], conversations[block], known[block])
+        founders = block[np.unique(clusters, return_index=True)[1]]
+        persons[block] = founders[clusters]
+    return number(persons)
+
+
 def link(vectors: Array, labels: Array, conversations: Array, known: Array) -> Array:
     """A person's number for each vector. `known` marks vectors whose label is already a global one."""
-    labels = number(labels)
-    rows = first_of_each(labels)
-    rows = rows[np.argsort(labels[rows])]
-    means, persons = group_means(vectors, labels), np.arange(len(rows))
-    order = np.random.default_rng(0).permutation(len(rows))
+    _, first_rows, labels = np.unique(labels, return_index=True, return_inverse=True)
+    means, persons = group_means(vectors, labels), np.arange(len(first_rows))
     for _ in range(ROUNDS):  # each round's links teach the next which directions are channel
-        centre = group_means(means, persons).mean(axis=0)
-        scatter = within_scatter(vectors, persons[labels]) + within_scatter(means, np.zeros(len(means), int))
-        points, before = length_norm((means - centre) @ whitener(shrink(scatter, 0.3))), persons.copy()
-        for block in np.array_split(order, -(-len(order) // BLOCK_LABELS)):
-            clusters = _cluster(points[block], conversations[rows[block]], known[rows[block]])
-            persons[block] = block[np.unique(clusters, return_index=True)[1]][clusters]
-        persons = number(persons)
+        before, points = persons, _points(vectors, persons[labels], means, persons)
+        persons = _cluster_in_blocks(points, conversations[first_rows], known[first_rows])
         if persons.max() == before.max():
             break
     return persons[labels]

@@ -24,6 +24,28 @@ class Roles:
     reference: Array  # may serve in a cohort; includes the development sides
 
 
+def _target_speakers(
+    speakers: Sequence[Hashable], conversations: Sequence[Hashable], customers: set[Hashable]
+) -> set[Hashable]:
+    """Those who are known in two conversations, if there are enough of them."""
+    met = Counter(speaker for speaker, _ in set(zip(speakers, conversations, strict=True)))
+    recurring = {speaker for speaker in customers if met[speaker] > 1}
+    return recurring if len(recurring) >= MIN_RECURRING_SPEAKERS else customers
+
+
+def _shuffled(speakers: Sequence[Hashable]) -> list[Hashable]:
+    names = list(dict.fromkeys(speakers))  # in order of first appearance, so that renaming speakers changes nothing
+    return [names[i] for i in np.random.default_rng(0).permutation(len(names))]
+
+
+def _first_sides_of_each(speakers: Sequence[Hashable], queue: Sequence[Hashable], agents: Sequence[bool]) -> list[int]:
+    """Customers' sides, speaker by speaker in the order of `queue`."""
+    sides_of = defaultdict(list)
+    for side, speaker in enumerate(speakers):
+        sides_of[speaker].append(side)
+    return [side for speaker in queue for side in sides_of[speaker][:SIDES_PER_SPEAKER] if not agents[side]]
+
+
 def assign_roles(
     speakers: Sequence[Hashable],
     conversations: Sequence[Hashable],
@@ -32,28 +54,19 @@ def assign_roles(
     folds: int,
 ) -> Roles:
     """Deal speakers into folds, evenly within each cell of corpus and sex, and choose a bounded sample of sides."""
-    met, cell_of = defaultdict(set), dict(zip(speakers, cells, strict=True))
-    for speaker, conversation in zip(speakers, conversations, strict=True):
-        met[speaker].add(conversation)
+    cell_of = dict(zip(speakers, cells, strict=True))
     customers = {speaker for speaker, agent in zip(speakers, agents, strict=True) if not agent}
-    recurring = {speaker for speaker in customers if len(met[speaker]) > 1}
-    targets = recurring if len(recurring) >= MIN_RECURRING_SPEAKERS else customers
-    wanted_cells = {cell_of[speaker] for speaker in targets}
+    targets = _target_speakers(speakers, conversations, customers)
+    target_cells = {cell_of[speaker] for speaker in targets}
+    # First those who give target trials, then those who can be their impostors.
+    queue = sorted(_shuffled(speakers), key=lambda name: (name not in targets, cell_of[name] not in target_cells))
 
-    names = list(met)  # in order of first appearance, so that renaming speakers changes nothing
-    names = [names[i] for i in np.random.default_rng(0).permutation(len(names))]
-    names.sort(key=lambda name: (name not in targets, cell_of[name] not in wanted_cells))
-    priority = {name: place for place, name in enumerate(names)}
     folds = int(np.clip(len(customers) // SPEAKERS_PER_FOLD, 2, folds))
-    dealt = sorted(names, key=lambda name: (name not in customers, str(cell_of[name]), priority[name]))
+    dealt = sorted(queue, key=lambda name: (name not in customers, str(cell_of[name])))
     fold_of = {name: place % folds for place, name in enumerate(dealt)}
 
-    taken, chosen = Counter[Hashable](), []
-    for side in sorted(range(len(speakers)), key=lambda side: priority[speakers[side]]):
-        taken[speakers[side]] += 1
-        if not agents[side] and taken[speakers[side]] <= SIDES_PER_SPEAKER:
-            chosen.append(side)
+    chosen = _first_sides_of_each(speakers, queue, agents)
     development, reference = np.zeros((2, len(speakers)), bool)
-    development[[side for side in chosen[:DEVELOPMENT_SIDES] if cells[side] in wanted_cells]] = True
+    development[[side for side in chosen[:DEVELOPMENT_SIDES] if cells[side] in target_cells]] = True
     reference[chosen[:REFERENCE_SIDES]] = True
     return Roles(np.array([fold_of[speaker] for speaker in speakers]), development, reference)

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ SAMPLED_RECORDINGS, SAMPLED_SECONDS = 24, 45
 NARROW_SHARE = 0.1  # with more telephone-band training audio than this, the model is trained at 8 kHz
 MAX_CORRUPT_SHARE = 0.01
 GUESSED_SECONDS = 60.0
+Directories = Mapping[str, Sequence[Utterance]]
 
 
 def _words_and_files(command: str, folder: str) -> tuple[list[str], list[str]]:
@@ -134,34 +135,65 @@ def _choose_rate(survey: Survey, training: Sequence[Utterance], asked: int | Non
     return asked or (NARROW_RATE if share > NARROW_SHARE else WIDE_RATE)
 
 
-def check_audio(
-    survey: Survey, directories: Mapping[str, Sequence[Utterance]], rate: int | None, faults: Faults
-) -> Findings:
-    """Training may lose a few utterances. Enrolment and test may not: each of their problems is a fault."""
-    usable, found = {name: list[Utterance]() for name in directories}, []
-    corrupt, narrow = list[tuple[str, str]](), list[tuple[str, str]]()
+def _sort_out(survey: Survey, utterances: Sequence[Utterance]) -> tuple[list[Utterance], dict[str, str]]:
+    """Those that open, and the reason for each of the others."""
+    readable, reasons = [], {}
+    for utterance in utterances:
+        try:
+            survey.check(utterance)
+            readable.append(utterance)
+        except InputError as error:
+            reasons[utterance.id] = str(error)
+    return readable, reasons
+
+
+def _below_rate(survey: Survey, utterances: Sequence[Utterance], rate: int) -> dict[str, str]:
+    return {u.id: str(NarrowbandError(u.entry, rate)) for u in utterances if survey.is_below(u, rate)}
+
+
+def _check_training(survey: Survey, directories: Directories, asked_rate: int | None, faults: Faults) -> Findings:
+    """Training may lose a few utterances, and settles the rate."""
+    usable, corrupt, narrow = dict[str, list[Utterance]](), list[tuple[str, str]](), list[tuple[str, str]]()
     for name, utterances in directories.items():
-        for utterance in utterances:
-            try:
-                survey.check(utterance)
-                usable[name].append(utterance)
-            except InputError as error:
-                corrupt += [(utterance.id, str(error))] if "train" in name else []
-                found += [] if "train" in name else [str(error)]
-        for utterance in usable[name]:
-            with faults.collecting():
-                survey.check_channel(utterance)
-    training = [utterance for name in usable if "train" in name for utterance in usable[name]]
+        usable[name], reasons = _sort_out(survey, utterances)
+        corrupt += reasons.items()
+    readable, rate = [utterance for own in usable.values() for utterance in own], asked_rate
+    _check_channels(survey, readable, faults)
     with faults.collecting():
-        check_corrupt_share([reason for _, reason in corrupt], len(training) + len(corrupt))
+        check_corrupt_share([reason for _, reason in corrupt], len(readable) + len(corrupt))
     with faults.collecting():
-        rate = _choose_rate(survey, training, rate) if training else rate
-        for name, utterances in usable.items():
-            below = {u.id: str(NarrowbandError(u.entry, rate)) for u in utterances if rate and survey.is_below(u, rate)}
-            if "train" in name:
-                narrow += below.items()
-                usable[name] = [utterance for utterance in utterances if utterance.id not in below]
-            elif below or (survey.narrow_share(utterances) > 0.5 and rate == WIDE_RATE):
-                found += list(below.values()) or [str(NarrowbandError(f"the audio of --{name}", WIDE_RATE))]
-    faults += dict.fromkeys(found)
-    return Findings(rate or WIDE_RATE, usable, corrupt, narrow)
+        rate = _choose_rate(survey, readable, asked_rate) if readable else asked_rate
+    for name, utterances in usable.items():
+        below = _below_rate(survey, utterances, rate or NARROW_RATE)
+        usable[name] = [utterance for utterance in utterances if utterance.id not in below]
+        narrow += below.items()
+    return Findings(rate or NARROW_RATE, usable, corrupt, narrow)
+
+
+def _check_channels(survey: Survey, utterances: Sequence[Utterance], faults: Faults) -> None:
+    for utterance in utterances:
+        with faults.collecting():
+            survey.check_channel(utterance)
+
+
+def _evaluation_faults(survey: Survey, name: str, utterances: Sequence[Utterance], rate: int) -> Faults:
+    readable, reasons = _sort_out(survey, utterances)
+    below = _below_rate(survey, readable, rate)
+    faults = Faults([*reasons.values(), *below.values()])
+    _check_channels(survey, readable, faults)
+    with faults.collecting():
+        if readable and not below and survey.narrow_share(readable) > 0.5 and rate == WIDE_RATE:
+            raise NarrowbandError(f"the audio of --{name}", WIDE_RATE)
+    return faults
+
+
+def check_audio(survey: Survey, directories: Directories, asked_rate: int | None, faults: Faults) -> Findings:
+    """Enrolment and test may lose nothing: each of their problems is a fault."""
+    training = {name: own for name, own in directories.items() if name in ("train", "local_train")}
+    evaluation = {name: list(own) for name, own in directories.items() if name not in training}
+    findings = _check_training(survey, training, asked_rate, faults)
+    found = (
+        fault for name, own in evaluation.items() for fault in _evaluation_faults(survey, name, own, findings.rate)
+    )
+    faults += dict.fromkeys(found)  # many segments may share one bad file
+    return replace(findings, usable=findings.usable | evaluation)

@@ -64,6 +64,10 @@ class Backends(ABC):
     def made_from(self, name: str) -> tuple[list[str], Mapping[str, object]]:
         """The inputs and the settings by which an output depends on that scorer."""
 
+    def to_export(self) -> str | None:
+        """The system that this run leaves in model/."""
+        return None
+
     def usable(self) -> list[str]:
         return [name for name, status in self.statuses().items() if not status.left_out]
 

@@ -9,16 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from twinvox.errors import InputError
-from twinvox.recipe.settings import (
-    OPTIONS,
-    STAGE_CONFS,
-    Given,
-    Settings,
-    flag,
-    parse_value,
-    parse_words,
-    read_config,
-)
+from twinvox.recipe.option_words import Given, parse_value, parse_words, read_config
+from twinvox.recipe.settings import OPTIONS, STAGE_CONFS, Settings, flag
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json, write_json
 from twinvox.workflow.processes import usable_cores

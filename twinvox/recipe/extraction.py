@@ -70,6 +70,10 @@ class Extraction(ABC):
 
     # Stage 10.
 
+    @property
+    def caveats(self) -> list[str]:
+        return []
+
     def cuts(self, group: str) -> Iterator[Cut]:
         """All that were planned, whether or not they held speech."""
         return iter(())
@@ -139,6 +143,12 @@ class TrainedIvectors(TrainingExtraction):
 
     def uses(self, short_duration: float) -> Iterator[Use]:
         return uses_of_cuts(self.cuts("train"), read_sides(self.exp), short_duration)
+
+    @property
+    def caveats(self) -> list[str]:
+        if self.settings.ivector_training == "cross-fitted" and "cross-fitting" not in self.settings.without:
+            return []
+        return ["The extractor has seen the held-out speakers, so the calibration and all figures from them flatter."]
 
     @property
     def front_end(self) -> FrontEnd:

@@ -33,7 +33,7 @@ class Step:
         self.plan = plan_of(self.settings, self.exp)
         self.threads = min(self.settings.nj, usable_cores())
         self._only_check = self.settings.stage is not None and stage < self.settings.stage
-        self._busy = False
+        self._built = set[str]()  # the outputs that this step has begun
         self._take_over()
 
     def _take_over(self) -> None:
@@ -66,9 +66,9 @@ class Step:
                 f"cannot start at stage {self.settings.stage}: {output.name} is missing or out of date. "
                 f"Start from --stage {self.stage}, or give no --stage to redo only what is needed."
             )
-        if not self._busy:
+        if not self._built:
             print(f"stage {self.stage}: {self._title}", flush=True)
-            self._busy = True
+        self._built.add(output.name)
         if self.stage:  # stage 0 may yet refuse these options
             remember(self.exp, self._options)
         output.begin(afresh=redo)
@@ -92,9 +92,12 @@ class Step:
     def finish(self, succeeded: bool) -> None:
         if succeeded and not self._only_check:
             remember(self.exp, self._options)
-        for prefix in RESULTS if self._busy else ():
+        for prefix in RESULTS if self._built else ():
             self.exp.withdraw_stale(prefix)
-        if self._busy and succeeded:
+        if self._built and succeeded:
+            # What is still stale beside the new outputs, such as another extractor's vectors, would pass for current.
+            for folder in {name.partition("/")[0] for name in self._built if "/" in name}:
+                self.exp.withdraw_stale(f"{folder}/")
             self._record_time()
 
     def _record_time(self) -> None:

@@ -8,7 +8,7 @@ from twinvox.features.frontend import FrontEnd
 from twinvox.features.mfcc import Mfcc
 from twinvox.features.vad import VqVad
 from twinvox.recipe.configuration import defaults
-from twinvox.recipe.settings import parse_value
+from twinvox.recipe.option_words import parse_value
 
 
 def tool_parser(docstring: str | None, **paths: str) -> argparse.ArgumentParser:

@@ -99,40 +99,50 @@ def _failure(stem: Path, log: Path, runner_output: str) -> InputError:
     return InputError("\n  ".join(["a job did not finish:", *said, *runner_output.splitlines()[-3:], f"log: {log}"]))
 
 
+def _write_shards(task: Task) -> tuple[Path, list[Path]]:
+    """The stem of the task's files, and of each shard's."""
+    stem = task.output.scratch / f"{task.label}.{digest_of(task.shards)[:12]}"
+    for other in task.output.scratch.glob(f"{task.label}.*"):  # errors of the last run, or shards cut another way
+        if not other.name.startswith(stem.name) or other.suffix == ".error":
+            other.unlink()
+    shard_stems = [Path(f"{stem}.{number}") for number in range(1, len(task.shards) + 1)]
+    for shard_stem, (_, shard) in zip(shard_stems, task.shards, strict=True):
+        write_json(Path(f"{shard_stem}.json"), shard)
+    return stem, shard_stems
+
+
+def _unfinished(stems: Iterable[Path]) -> list[Path]:
+    """Those that left an error come first."""
+    found = [stem for stem in stems if not Path(f"{stem}.done").exists()]
+    return sorted(found, key=lambda stem: not Path(f"{stem}.error").exists())
+
+
+def _command(runner: str, script: Path, exp: Experiment, name: str, jobs: int, threads: int) -> list[str]:
+    root, threads = script.parents[1], min(threads, usable_cores())
+    link = _link(root, exp)
+    return [
+        *shlex.split(runner),
+        *(["--num-threads", str(threads)] if threads > 1 else []),
+        *(f"JOB=1:{jobs}", f"{link}/log/{name}.JOB.log"),
+        *(str(script.relative_to(root)), "--job", f"{link}/{exp.state.name}/plan.json", "JOB"),
+    ]
+
+
 def run_tasks(
     tasks: Sequence[Task], name: str, script: Path, exp: Experiment, runner: str, lock: int, threads: int = 1
 ) -> list[list[Any]]:
     """For each task, what its shards returned. Shards that an earlier, broken run finished are not done again."""
-    root, stems, names = script.parents[1], list[list[Path]](), []
-    for task in tasks:
-        stem = task.output.scratch / f"{task.label}.{digest_of(task.shards)[:12]}"
-        for other in task.output.scratch.glob(f"{task.label}.*"):  # errors of the last run, or shards cut another way
-            if not other.name.startswith(stem.name) or other.suffix == ".error":
-                other.unlink()
-        names.append(str(stem.relative_to(exp.state)))
-        stems.append([Path(f"{stem}.{number}") for number in range(1, len(task.shards) + 1)])
-        for shard_stem, (_, shard) in zip(stems[-1], task.shards, strict=True):
-            write_json(Path(f"{shard_stem}.json"), shard)
-    sizes = {
-        stem: size
-        for task, own in zip(tasks, stems, strict=True)
-        for stem, (size, _) in zip(own, task.shards, strict=True)
-    }
-
-    def unfinished() -> list[Path]:
-        return [stem for stem in sizes if not Path(f"{stem}.done").exists()]
-
-    if unfinished():
-        write_json(exp.state / "plan.json", names)
+    written, sizes = [_write_shards(task) for task in tasks], dict[Path, int]()
+    for task, (_, stems) in zip(tasks, written, strict=True):
+        sizes |= {stem: size for stem, (size, _) in zip(stems, task.shards, strict=True)}
+    if _unfinished(sizes):
+        write_json(exp.state / "plan.json", [stem.relative_to(exp.state) for stem, _ in written])
         (exp / "log").mkdir(exist_ok=True)
-        link, threads = _link(root, exp), min(threads, usable_cores())
-        command = [*shlex.split(runner), *(["--num-threads", str(threads)] if threads > 1 else [])]
-        command += [f"JOB=1:{max(map(len, stems))}", f"{link}/log/{name}.JOB.log", str(script.relative_to(root))]
-        command += ["--job", f"{link}/{exp.state.name}/plan.json", "JOB"]
-        said = _wait(command, root, exp, lock, sizes, name.replace("_", " "))
-        if failed := sorted(unfinished(), key=lambda stem: not Path(f"{stem}.error").exists()):
+        command = _command(runner, script, exp, name, max(len(task.shards) for task in tasks), threads)
+        said = _wait(command, script.parents[1], exp, lock, sizes, name.replace("_", " "))
+        if failed := _unfinished(sizes):
             raise _failure(failed[0], exp / "log" / f"{name}{failed[0].suffix}.log", said)
-    return [[read_json(Path(f"{stem}.done")) for stem in own] for own in stems]
+    return [[read_json(Path(f"{stem}.done")) for stem in stems] for _, stems in written]
 
 
 def _wait(command: list[str], root: Path, exp: Experiment, lock: int, sizes: dict[Path, int], title: str) -> str:

@@ -21,7 +21,7 @@ from twinvox.serving.verdict import Rule, Verdict
 from twinvox.workflow.files import new_folder
 
 PACKAGE = Path(__file__).resolve().parents[2]
-RECIPE_FILES = "run.sh", "cmd.sh", "path.sh", "pyproject.toml", "README.md", "LICENSE"
+RECIPE_FILES = "run.sh", "cmd.sh", "path.sh", "pyproject.toml", "README.md", "CHANGELOG.md", "LICENSE"
 RECIPE_FOLDERS = "conf", "docs", "local", "steps", "utils"
 CANDIDATES_SHOWN = 3
 
@@ -115,7 +115,7 @@ def remove(options: Namespace) -> Answer:
 
 
 def embed(options: Namespace) -> Answer:
-    """print i-vectors, as a Kaldi text archive"""
+    """print embeddings, as a Kaldi text archive"""
     model = load(options.model)
     found = {name: _embed(model, name, options) for name in options.audio}
     lines = [f"{'_'.join(name.split())}  [ {' '.join(map(str, e.vector))} ]" for name, e in found.items()]
