@@ -1,7 +1,7 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Stage 6 with --model: cut the audio and embed it with the model's extractor, exactly as the twinvox command does.
+Stage 6 with --model: cut the audio and embed it with the model's extractor in one pass.
 """
 
 import functools
@@ -27,7 +27,7 @@ VERSION = 1
 def load_extractor(model: str) -> SoundExtractor:
     extractor = model_folder.load(model).extractor
     assert isinstance(extractor, SoundExtractor)
-    return extractor
+    return extractor.for_lists()
 
 
 def planned(job: Job, extractor: SoundExtractor, writer: ShardWriter) -> Iterator[tuple[Sound, dict[Key, Span]]]:

@@ -5,13 +5,13 @@ Stage 3: add deltas, keep the speech frames, and warp them. A cut with almost no
 """
 
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, warped_speech
+from twinvox.features.warping import WARPED_RANGE
 from twinvox.io.shards import ShardWriter, Table
 from twinvox.recipe.cut_tables import cut_task, read_cuts
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job
 
 VERSION = 1
-WARPED_RANGE = 3.0  # Φ⁻¹(1/602) is -2.94, so two bytes a value are exact to 0.00005
 
 
 def job(job: Job) -> None:

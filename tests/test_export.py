@@ -51,7 +51,7 @@ def test_every_system_is_exported_gives_the_recipes_ratios_and_opens_the_same_st
     for name in SYSTEMS:
         run("steps/export_model.py", "--exp", exp, "--export", name)
         verdict = answer("verify", *store, "v30", sounds / "v31-1.wav")
-        assert (verdict["system"], verdict["llr"]) == (name, pytest.approx(scores(exp, name)["v30", "v31-1"], abs=0.01))
+        assert (verdict["system"], verdict["llr"]) == (name, pytest.approx(scores(exp, name)["v30", "v31-1"], abs=1e-3))
     assert not (exp / "previous-model").exists()
 
 
@@ -63,7 +63,7 @@ def test_a_run_without_the_preferred_system_deploys_its_own_winner_which_serves_
 
     recipe(*model, *lists(voices, ("enroll", "test", "trials")), "--exp", tmp_path / "again")
     expected = scores(tmp_path / "again", winner)
-    assert expected == pytest.approx(scores(exp, winner), abs=0.01)
+    assert expected == pytest.approx(scores(exp, winner), abs=1e-3)
     compared = answer("compare", *model, sounds / "v30-0.wav", sounds / "v30-1.wav")
     assert compared["llr"] == pytest.approx(expected["v30", "v30-1"], abs=1e-3)
 

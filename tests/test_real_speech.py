@@ -71,7 +71,7 @@ def test_compare_gives_the_recipes_score_for_the_same_audio(libri, tmp_path):
             tmp_path / name, *soundfile.read(libri / f"corpus/wav/{key}.wav", 16000 * seconds, int(16000 * first))
         )
     verdict = twinvox("compare", "--model", libri / "model", tmp_path / "a.wav", tmp_path / "b.wav", "--json")
-    assert json.loads(verdict.stdout)["llr"] == pytest.approx(expected, abs=0.02)
+    assert json.loads(verdict.stdout)["llr"] == pytest.approx(expected, abs=0.002)
 
 
 def test_vq_vad_beats_an_energy_threshold_in_noise(speech):

@@ -63,6 +63,10 @@ class SoundExtractor(Extractor):
     def embed_all(self, requests: Iterable[tuple[Sound, Mapping[Name, Span]]]) -> Iterator[tuple[Name, Embedding]]:
         """The named spans of many sounds, in batches. A span with almost no speech gives nothing."""
 
+    def for_lists(self) -> Self:
+        """As ./run.sh --model uses it."""
+        return self
+
     def embed(self, sound: Sound, spans: Sequence[Span]) -> list[Embedding | None]:
         found = dict(self.embed_all([(sound, dict(enumerate(spans)))]))
         return [found.get(place) for place in range(len(spans))]

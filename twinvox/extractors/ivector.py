@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,6 +13,8 @@ from twinvox.data.sound import READERS, Sound, SoundReader
 from twinvox.extractors.interface import Archives, Name, SoundExtractor
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, FrontEnd
 from twinvox.features.mfcc import FRAMES_PER_SECOND
+from twinvox.features.warping import WARPED_RANGE
+from twinvox.io import ark
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import Aligned, batches
 from twinvox.ivector.supervector import supervector
@@ -30,6 +32,8 @@ class IvectorExtractor(SoundExtractor):
     min_post: float
     loadings: Array  # T
     precisions: Array  # one scale for all Σ_c⁻¹; models that were stored with full ones keep those
+    # Whether features are rounded as stage 3 stores them. That can tip a pruned posterior, and move a ratio by 0.1.
+    rounding: bool
     centre: Array | None = None  # only a fold's extractor has one of its own
 
     @property
@@ -48,6 +52,10 @@ class IvectorExtractor(SoundExtractor):
     def _total_variability(self) -> TotalVariability:
         return TotalVariability(self.loadings, len(self.ubm.weights), self.precisions, self.centre)
 
+    def for_lists(self) -> Self:
+        """A model of format 1 rounds in the recipe and not in the twinvox command, and keeps its ratios in both."""
+        return replace(self, rounding=True)
+
     def reader(self) -> SoundReader:
         return READERS[self.takes](self.front_end.mfcc)
 
@@ -63,6 +71,7 @@ class IvectorExtractor(SoundExtractor):
             if span[1] - span[0] >= MIN_SPEECH_FRAMES:
                 features = self.front_end.features(signal, span, sound.given_speech)
                 if len(features) >= MIN_SPEECH_FRAMES:
+                    features = ark.as_stored(features, WARPED_RANGE) if self.rounding else features
                     yield name, [(features, self._aligner(features))]
 
     def embed_aligned(self, cuts: Iterable[tuple[Name, Sequence[Aligned]]]) -> Iterator[tuple[Name, Embedding]]:
@@ -85,7 +94,8 @@ class IvectorExtractor(SoundExtractor):
             "ubm.ark": self.ubm.save(),
             "extractor.ark": {"loadings": self.loadings, "precisions": self.precisions},
         }
-        return settings | {"frontend": self.front_end.settings}, archives
+        rounding = {"rounding": True} if self.rounding else {}  # its absence is part of a format-1 identity
+        return settings | rounding | {"frontend": self.front_end.settings}, archives
 
     @classmethod
     def load(cls, settings: Mapping[str, Any], archives: Archives) -> Self:
@@ -98,5 +108,6 @@ class IvectorExtractor(SoundExtractor):
             settings["min_post"],
             own["loadings"],
             own["precisions"],
+            settings.get("rounding", False),
             own.get("centre"),
         )

@@ -6,6 +6,7 @@ import scipy
 from twinvox.arrays import Array, compiled
 
 WINDOW = 301
+WARPED_RANGE = 3.0  # Φ⁻¹(1/602) is -2.94, so two bytes a value are exact to 0.00005
 
 
 @compiled

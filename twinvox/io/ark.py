@@ -45,6 +45,22 @@ def _check_size(file: BinaryIO, shape: tuple[int, ...], size: int) -> None:
         raise ValueError("the archive is cut short")
 
 
+def _to_levels(values: Array, within: float) -> Array:
+    return (values * np.float32(65535 / (2 * within)) + np.float32(32768)).astype("<u2")
+
+
+def _from_levels(codes: Array, least: float, span: float) -> Array:
+    values = codes.astype(np.float32)
+    values *= np.float32(span / np.iinfo(codes.dtype).max)
+    values += np.float32(least)
+    return values
+
+
+def as_stored(values: Array, within: float) -> Array:
+    """What reading gives of a matrix that was written with `within`."""
+    return _from_levels(_to_levels(values, within), -within, 2 * within)
+
+
 def _read_compressed(file: BinaryIO, token: bytes, wanted: slice) -> Array:
     least, span, rows, columns = struct.unpack("<ffii", file.read(16))
     width = _COMPRESSED[token]
@@ -53,10 +69,7 @@ def _read_compressed(file: BinaryIO, token: bytes, wanted: slice) -> Array:
         codes = np.frombuffer(file.read(rows * columns * width), f"<u{width}").reshape(rows, columns)[wanted]
         if (token, least, span) == (b"CM3", -128, 255):  # the levels are the whole numbers of an int8
             return (codes ^ np.uint8(128)).view(np.int8)
-        values = codes.astype(np.float32)
-        values *= np.float32(span / (256**width - 1))
-        values += np.float32(least)
-        return values
+        return _from_levels(codes, least, span)
     # Column by column; the levels are evenly spaced between each column's quartiles 0, 1, 3 and 4.
     knots = least + span / 65535 * np.frombuffer(file.read(8 * columns), "<u2").reshape(columns, 4)
     codes = np.frombuffer(file.read(rows * columns), np.uint8).reshape(columns, rows)[:, wanted]
@@ -195,7 +208,7 @@ class ArkWriter(AbstractContextManager["ArkWriter"]):
             self._file.write((value.view(np.uint8) ^ np.uint8(128)).tobytes())
         elif within is not None:
             self._file.write(b"\0BCM2 " + struct.pack("<ffii", -within, 2 * within, *value.shape))
-            self._file.write((value * np.float32(65535 / (2 * within)) + np.float32(32768)).astype("<u2").tobytes())
+            self._file.write(_to_levels(value, within).tobytes())
         else:
             (_kaldi_io().write_mat if value.ndim == 2 else _kaldi_io().write_vec_flt)(self._file, value)
         return location

@@ -167,6 +167,7 @@ class TrainedIvectors(TrainingExtraction):
             "input": self.settings.input_kind,
             "frontend": self.front_end.settings,
             "min_post": self.settings.min_post,
+            "rounding": True,
         }
 
     def extractor(self, centre: Array) -> Extractor:
