@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import world_with_supervectors
+from scipy.stats import zscore
 
 from synthetic.conversations import World
 from twinvox.backend import samples
 from twinvox.backend.curation import curate
 from twinvox.backend.development import plan_development
-from twinvox.backend.packing import pack
 from twinvox.data.folds import DEVELOPMENT_SIDES, REFERENCE_SIDES, SIDES_PER_SPEAKER, assign_roles
 from twinvox.data.sides import MIN_CUTS_PER_SPEAKER, Side, cap_sides
 from twinvox.systems import SYSTEMS, Options
@@ -23,18 +23,6 @@ OPTIONS = Options()
 @pytest.fixture(scope="module")
 def development():
     return plan_development(curate(world_with_supervectors(0), OPTIONS)[0])
-
-
-def parameters_by_fold(system, development):
-    """Of the very scorers that give the held-out scores."""
-    found = []
-
-    def watched_fit(training, options):
-        found.append(pack(scorer := system.fit(training, options))[1])
-        return scorer
-
-    development.scores(watched_fit, OPTIONS)
-    return found
 
 
 def with_other_voices(training, rows):
@@ -52,13 +40,21 @@ def with_other_voices(training, rows):
 
 @pytest.mark.parametrize("name", [name for name, system in SYSTEMS.items() if system.needs_training])
 def test_a_folds_speakers_are_in_none_of_its_transforms_covariances_or_cohorts(development, name):
-    """Give the first fold's speakers other voices: its scorer must stay the same to the bit, and no other fold's."""
+    """Give one speaker another voice. No trial among the rest of its fold may notice, and those of other folds must."""
     system, speakers = SYSTEMS[name].tuned(development, OPTIONS), development.training.labels.speaker
-    fold = development.folds[0]
-    changed = with_other_voices(development.training, np.isin(speakers, speakers[[*fold.enrol, *fold.test]]))
-    before, after = (parameters_by_fold(system, own) for own in (development, replace(development, training=changed)))
-    same = [all(np.array_equal(old[key], new[key]) for key in old) for old, new in zip(before, after, strict=True)]
-    assert same == [True, False, False, False]
+    fold_of_trial = np.repeat(range(4), [len(fold.target) for fold in development.folds])
+
+    def held_out_scores(training):
+        return system.held_out_scores(replace(development, training=training), OPTIONS, system.fit(training, OPTIONS))
+
+    before = held_out_scores(development.training)
+    for number, fold in enumerate(development.folds):
+        changed = speakers == speakers[fold.enrol[0]]
+        after = held_out_scores(with_other_voices(development.training, changed))
+        bystanders = [(fold_of_trial == k) & ~changed[development.trials.pairs].any(axis=1) for k in range(4)]
+        # The final scorer has seen everyone, and sets the scale of all the scores.
+        unmoved = [np.allclose(zscore(before[rows]), zscore(after[rows]), atol=1e-6, rtol=0) for rows in bystanders]
+        assert unmoved == [k == number for k in range(4)]
 
 
 def test_a_held_out_speaker_who_recurs_under_another_local_label_is_held_out_there_too():
