@@ -57,7 +57,7 @@ def det_curves(curves: Rows, leader: str) -> Figure:
         panel.set(title=f"{condition} tests", xlabel="false accepts (%)", xticks=ticks, yticks=ticks)
         panel.set(xticklabels=labels, yticklabels=labels, xlim=ends, ylim=ends)
     axes[0].set_ylabel("false rejects (%)")
-    axes[0].legend(fontsize=8, loc="upper right")
+    axes[0].legend(fontsize=7, loc="lower left", ncols=1 + (len(systems) > 4))
     return figure
 
 
