@@ -24,6 +24,17 @@ twinvox_install() {
   cp "$twinvox_root/pyproject.toml" "$twinvox_root/.venv/installed.toml"
 }
 
+# Only into .venv. Any other Python is its owner's to change, and the step that needs the extra says how.
+twinvox_install_extra() {
+  local log="$twinvox_root/.venv/install.log"
+  [ "$twinvox_python" = "$twinvox_root/.venv/bin/python" ] || return 0
+  echo "Installing twinvox[$1]; this happens once, and takes about a minute." >&2
+  if ! (cd "$twinvox_root" && "$twinvox_python" -m pip install -e ".[$1]") >"$log" 2>&1; then
+    echo "error: twinvox[$1] could not be installed. Check the connection, and run again; $log has pip's words." >&2
+    return 2
+  fi
+}
+
 if [ -z "${TWINVOX_PYTHON:-}" ] && [ -f "$twinvox_root/.python" ]; then
   twinvox_python=$(cat "$twinvox_root/.python")
 else

@@ -10,9 +10,10 @@ root=$(cd "$(dirname "$0")" && pwd)
 . "$root/cmd.sh"
 
 case " $* " in *" --help "* | *" -h "*) exec "$root/steps/configure.py" --help ;; esac
-exp='' stop_stage='' planned=''
+exp='' stop_stage='' planned='' missing_extra=''
 assignments=$("$root/steps/configure.py" "$@")
 eval "$assignments"
+[ -z "$missing_extra" ] || twinvox_install_extra "$missing_extra"
 options=("$@")
 exec 9>>"$exp/.twinvox/lock" # the first step locks it; it stays locked while this shell or any of its jobs lives
 
@@ -35,7 +36,8 @@ step() {
   wait "$child" || stop $?
 }
 
-# Stage 0: the lists.
+# Stage 0: the network, if --extractor names one, and the lists.
+step 0 steps/fetch_network.py
 for corpus in "$root"/local/make_*.py; do step 0 "local/${corpus##*/}"; done
 step 0 steps/prepare_data.py
 
@@ -50,8 +52,10 @@ step 5 steps/align.py
 step 5 steps/train_extractor.py
 step 6 steps/extract_ivectors.py
 
-# In place of stages 1 to 6: the embeddings that --vectors names, or the extractor of --model.
+# In place of stages 1 to 6: the embeddings that --vectors names, a network, or the extractor of --model.
 step 0 steps/import_vectors.py
+step 2 steps/find_prompts.py
+step 5 steps/check_precision.py
 step 6 steps/embed_audio.py
 
 # Stages 7 and 8: each system's transforms, scorer and calibration.

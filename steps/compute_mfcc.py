@@ -15,16 +15,14 @@ from twinvox.arrays import Array
 from twinvox.data.cuts import Cut
 from twinvox.data.cutting import plan_cuts
 from twinvox.data.sound import READERS
-from twinvox.data.survey import check_corrupt_share
 from twinvox.features.frontend import FrontEnd, Signal
 from twinvox.io.shards import ShardWriter
 from twinvox.recipe.cut_directories import list_cuts
 from twinvox.recipe.cut_tables import cutter_settings, make_cutter, stretch_task, stretches_of, write_cut
-from twinvox.recipe.data_folder import read_stretches
-from twinvox.recipe.extraction import TrainedIvectors
+from twinvox.recipe.extraction.ivectors import TrainedIvectors
+from twinvox.recipe.losses import check_training_losses
 from twinvox.recipe.step import Step, run_step
-from twinvox.workflow.files import read_json, write_json
-from twinvox.workflow.jobs import Job, Task
+from twinvox.workflow.jobs import Job
 
 VERSION = 1
 
@@ -57,17 +55,6 @@ def job(job: Job) -> dict[str, Any]:
     return asdict(reader.left_out)
 
 
-def check_training_losses(task: Task, results: list[Any]) -> None:
-    if task.output.name != "mfcc/train":
-        return
-    exp = task.output.exp
-    corrupt, narrow = ([item for result in results for item in result[kind]] for kind in ("corrupt", "narrow"))
-    earlier = read_json(exp / "data/summary.json")["corrupt"]
-    total = sum(len(stretch.parts) for stretch in read_stretches(exp, "train")) + len(earlier)
-    check_corrupt_share([reason for _, reason in earlier + corrupt], total)
-    write_json(task.output.work / "left_out.json", corrupt + narrow)
-
-
 def main(step: Step) -> None:
     settings, front_end, tasks = step.settings, step.plan.part(TrainedIvectors).front_end.settings, []
     for group in settings.groups:
@@ -75,7 +62,7 @@ def main(step: Step) -> None:
         made_with = {"cutter": cutter, "vad": front_end["vad"] if cutter["cut_by"] == "speech" else None}
         output = step.output(f"mfcc/{group}", [f"data/{group}/audio.key", "data/mfcc.json"], made_with, place="mfcc")
         if step.needs(output):
-            shared = {"cutter": cutter, "front_end": front_end, "input": settings.input_kind}
+            shared: dict[str, Any] = {"cutter": cutter, "front_end": front_end, "input": settings.input_kind}
             tasks.append(stretch_task(output, group, settings.nj, **shared))
     step.run_sharded(tasks, check_training_losses)
     list_cuts(step, "mfcc")

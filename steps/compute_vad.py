@@ -10,15 +10,14 @@ import numpy as np
 
 from twinvox.data.cuts import TILES, Cut, spread
 from twinvox.features.frontend import FrontEnd
-from twinvox.features.repeats import common_fingerprints, fingerprints, repeated_frames
+from twinvox.features.repeats import SAMPLED_SIDES, SAMPLED_TILES, common_fingerprints, fingerprints, repeated_frames
 from twinvox.io.shards import ShardWriter, Table
 from twinvox.recipe.cut_tables import cut_task, read_cuts
-from twinvox.recipe.extraction import TrainedIvectors
+from twinvox.recipe.extraction.ivectors import TrainedIvectors
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job
 
 VERSION = 1
-SAMPLED_SIDES, SAMPLED_TILES = 200, 12
 
 
 def shared_audio(step: Step, cuts: list[Cut]) -> list[int]:

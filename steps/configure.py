@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from twinvox.errors import run_command
+from twinvox.network import extra
 from twinvox.recipe.configuration import option_help, resolve
 from twinvox.recipe.layout import RESERVED
 from twinvox.recipe.plan import plan_of
@@ -19,6 +20,7 @@ USAGE = """usage: ./run.sh                                       a demo on synth
        ./run.sh --corpus libri [--corpus-dir DIR]     real speech
        ./run.sh --train DIR --enroll DIR --test DIR --trials FILE [--local-train DIR]
        ./run.sh --local-train DIR                     calls with no speaker labels
+       ./run.sh ... --extractor campplus              a pretrained network in place of i-vectors
        ./run.sh --vectors NAME --enroll DIR --test DIR --trials FILE [--train DIR]
        ./run.sh --model DIR --enroll DIR --test DIR --trials FILE
        ./run.sh --stage N [--stop-stage M] --exp DIR
@@ -33,7 +35,9 @@ def main() -> None:
     settings, _ = resolve(sys.argv[1:], ROOT)
     exp = Experiment(settings.exp)
     exp.create(RESERVED)
-    values = {"exp": exp.folder, "stop_stage": settings.stop_stage, "planned": " ".join(plan_of(settings, exp).steps)}
+    plan = plan_of(settings, exp)
+    values = {"exp": exp.folder, "stop_stage": settings.stop_stage, "planned": " ".join(plan.steps)}
+    values["missing_extra"] = "neural" if plan.extraction.runs_a_network and not extra.is_installed() else ""
     for name, value in values.items():
         print(f"{name}={shlex.quote(str(value))}")
 

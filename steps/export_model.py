@@ -11,7 +11,7 @@ from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.io import ark
 from twinvox.recipe.backends import TrainedBackends
 from twinvox.recipe.conditions import load_held_out
-from twinvox.recipe.extraction import TrainingExtraction
+from twinvox.recipe.extraction.interface import TrainingExtraction
 from twinvox.recipe.step import Step, run_step
 from twinvox.serving import model_folder
 from twinvox.serving.model import Model

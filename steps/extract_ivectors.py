@@ -16,7 +16,7 @@ from twinvox.io.shards import ShardWriter, read_text_table
 from twinvox.recipe.cut_tables import AlignedFrames
 from twinvox.recipe.data_folder import read_sides
 from twinvox.recipe.embedding_tables import write_embedding
-from twinvox.recipe.extraction import TrainedIvectors, load_ivector_extractor
+from twinvox.recipe.extraction.ivectors import TrainedIvectors, load_ivector_extractor
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job, Task, balance
 from twinvox.workflow.output import Output

@@ -11,7 +11,7 @@ from twinvox.io.shards import ShardWriter, merge
 from twinvox.io.vectors import read_vectors
 from twinvox.recipe.data_folder import read_stretches, read_utterances
 from twinvox.recipe.embedding_tables import write_embedding
-from twinvox.recipe.extraction import ReadyVectors
+from twinvox.recipe.extraction.vectors import ReadyVectors
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.output import Output
 

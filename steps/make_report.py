@@ -144,7 +144,8 @@ def shown_settings(step: Step) -> list[Row]:
             return " ".join(map(condition_name, value if isinstance(value, tuple) else (value,)))
         return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
-    values = step.settings.pick(*step.plan.backends.shown_options)
+    unused = step.plan.extraction.unused_options
+    values = step.settings.pick(*(name for name in step.plan.backends.shown_options if name not in unused))
     if "sample_rate" in values and step.settings.input_kind == "audio":
         values["sample_rate"] = read_json(step.exp / "data/summary.json")["rate"]
     return [

@@ -11,14 +11,15 @@ from typing import Any
 
 from twinvox.data.amount import Amount
 from twinvox.data.sides import Side, training_sides
-from twinvox.data.survey import Survey, content_digest
+from twinvox.data.survey import Directories, Survey, content_digest
 from twinvox.errors import Faults
 from twinvox.io.datadir import Utterance, model_members
 from twinvox.io.trials import Trials, save_trials
 from twinvox.progress import progress_bar
 from twinvox.recipe import lists
 from twinvox.recipe.data_folder import GROUPS, Digests, Writer, portable_row
-from twinvox.recipe.extraction import MFCC_SETTINGS, Directories, TrainingExtraction
+from twinvox.recipe.extraction.audio import MFCC_SETTINGS
+from twinvox.recipe.extraction.interface import TrainingExtraction
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.digests import DigestCache, digest_of
 from twinvox.workflow.files import read_json, write_json
@@ -46,7 +47,7 @@ def made_from(step: Step, directories: Directories, digests: Digests, cache: Dig
     return step.settings.pick(*DATA_SETTINGS) | {
         "lists": {name: of_directory(own) for name, own in directories.items()},
         "trials": cache(trials) if trials and trials.is_file() else trials,
-        "sample_rate": step.plan.extraction.asked_rate,
+        **step.plan.extraction.data_settings,
     }
 
 

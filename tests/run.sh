@@ -7,7 +7,7 @@ set -euo pipefail
 
 cd "$(dirname "$0")/.."
 . ./path.sh
-if ! "$twinvox_python" -c 'import hypothesis, llreval, pytest, selenium, sklearn, xdist' 2>/dev/null; then
+if ! "$twinvox_python" -c 'import hypothesis, kaldi_native_fbank, llreval, onnx, pytest, selenium, sklearn, xdist' 2>/dev/null; then
   echo "Installing the tests' packages." >&2
   "$twinvox_python" -m pip install --quiet -e '.[dev]'
 fi

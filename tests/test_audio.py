@@ -7,17 +7,17 @@ import soxr
 
 from synthetic.voices import Voice
 from twinvox import limits
-from twinvox.data.speech import segment_bounds, stretch
+from twinvox.data.speech import decode, segment_bounds, stretch
 from twinvox.errors import InputError
 from twinvox.io import audio
-from twinvox.io.audio import Command, Recording
+from twinvox.io.audio import Command
 from twinvox.io.datadir import Utterance
 
 SAMPLES = soxr.resample(soxr.resample(Voice.draw(0).speak(4, 0), 16000, 14000), 14000, 16000)
 
 
 def decoded(source, rate=16000, channel=None):
-    read, length = stretch(Recording(source, rate), channel)
+    read, length = stretch(decode(source, rate), channel)
     return read(slice(0, length))
 
 

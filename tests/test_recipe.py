@@ -28,7 +28,7 @@ from twinvox.evaluation.metrics import Roc
 from twinvox.io.shards import Table
 from twinvox.io.tsv import read_tsv
 from twinvox.recipe.cut_tables import AlignedFrames
-from twinvox.recipe.extraction import load_ivector_extractor
+from twinvox.recipe.extraction.ivectors import load_ivector_extractor
 from twinvox.systems import SYSTEMS
 from twinvox.workflow.experiment import Experiment
 

@@ -11,6 +11,7 @@ ROOMS = [
     "io",
     "features",
     "ivector",
+    "network",
     "evaluation",
     "data",
     "backend",

@@ -8,7 +8,7 @@ from twinvox.evaluation.summary import Estimate, eer_percent
 from twinvox.recipe.conditions import evaluation_people
 from twinvox.recipe.embedding_tables import load_training
 from twinvox.recipe.evaluator import Evaluator
-from twinvox.recipe.extraction import TrainingExtraction
+from twinvox.recipe.extraction.interface import TrainingExtraction
 
 
 class Bench:

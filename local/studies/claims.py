@@ -11,7 +11,7 @@ from twinvox.evaluation.summary import Estimate, Row
 from twinvox.io.trials import load_trials
 from twinvox.io.tsv import read_tsv, write_tsv
 from twinvox.recipe.evaluator import scoring_inputs
-from twinvox.recipe.extraction import TrainingExtraction
+from twinvox.recipe.extraction.interface import TrainingExtraction
 from twinvox.recipe.omissions import data_warnings
 from twinvox.recipe.settings import LAST_STAGE
 from twinvox.recipe.step import Step

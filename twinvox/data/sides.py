@@ -11,6 +11,7 @@ from twinvox.data.folds import assign_roles
 from twinvox.io.datadir import Utterance
 
 MIN_CUTS_PER_SPEAKER = 6
+MIN_SIDES_PER_SPEAKER, MIN_CUTS_PER_SIDE = 4, 3
 LOCAL_PREFIX = "local-"  # keeps the ids of the two training directories apart
 
 
@@ -66,15 +67,34 @@ def training_sides(train: Sequence[Utterance], local: Sequence[Utterance]) -> li
     return sorted(sides.values(), key=lambda side: (side.conversation, side.id))
 
 
-def cap_sides(sides: Sequence[Side], per_speaker: int, in_all: int) -> list[Side]:
-    """Share each speaker's allowance of cuts among its sides. Local labels count where there are any."""
+def _by_speaker(sides: Sequence[Side]) -> list[list[Side]]:
+    """Local labels count where there are any."""
     members = defaultdict(list)
     for side in sides:
         members[side.pooled].append(side)
+    return list(members.values())
+
+
+def cap_sides(sides: Sequence[Side], per_speaker: int, in_all: int) -> list[Side]:
+    """Share each speaker's allowance of cuts among its sides."""
+    members = _by_speaker(sides)
     allowance = min(per_speaker, max(MIN_CUTS_PER_SPEAKER, in_all // max(len(members), 1)))
-    for own in members.values():
+    for own in members:
         for index in spread(len(own), allowance):
             own[index].max_cuts = max(1, allowance // len(own))
+    return [side for side in sides if side.max_cuts]
+
+
+def cap_sides_evenly(sides: Sequence[Side], per_speaker: int, in_all: int) -> list[Side]:
+    """For a small allowance: every side that stays is long enough for a piece, and a speaker who recurs still does."""
+    members = _by_speaker(sides)
+    affordable = max(MIN_SIDES_PER_SPEAKER, in_all // (MIN_CUTS_PER_SIDE * max(len(members), 1)))
+    most_sides = max(1, min(affordable, per_speaker // MIN_CUTS_PER_SIDE))
+    kept = [[own[index] for index in spread(len(own), most_sides)] for own in members]
+    per_side = max(MIN_CUTS_PER_SIDE, in_all // max(sum(map(len, kept)), 1))
+    for own in kept:
+        for side in own:
+            side.max_cuts = min(per_side, per_speaker // len(own))
     return [side for side in sides if side.max_cuts]
 
 

@@ -75,9 +75,9 @@ def _joined_decisions(lengths: Sequence[tuple[Utterance, int]]) -> Array | None:
 
 
 class AudioReader(SoundReader):
-    def __init__(self, mfcc: Mfcc) -> None:
+    def __init__(self, mfcc: Mfcc, least_rate: int | None = None) -> None:
         super().__init__(mfcc)
-        self._recordings = SignalReader(mfcc.sample_rate)
+        self._recordings = SignalReader(mfcc.sample_rate, least_rate)
 
     def open(self, stretch: Stretch) -> Audio:
         parts, lengths, frames = [], [], 0

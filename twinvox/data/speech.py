@@ -9,7 +9,7 @@ from twinvox.arrays import Array
 from twinvox.errors import InputError
 from twinvox.features.frontend import Reader
 from twinvox.io import ark
-from twinvox.io.audio import Recording, source_of
+from twinvox.io.audio import Recording, Source, source_of
 from twinvox.io.datadir import Utterance
 
 OVERSHOOT_SECONDS = 0.5  # Kaldi clips a segment that runs this far past the end
@@ -35,12 +35,18 @@ def segment_bounds(utterance: Utterance, seconds: float) -> tuple[float, float]:
     return min(utterance.start, seconds), min(end, seconds)
 
 
+def decode(source: Source, rate: int, least_rate: int | None = None) -> Recording:
+    """At `rate`. Audio is upsampled only if `least_rate` allows it."""
+    recording = Recording(source, rate)
+    if recording.length and recording.original_rate < (least_rate or rate):
+        raise NarrowbandError(source, least_rate or rate)
+    return recording
+
+
 def stretch(
     recording: Recording, channel: int | None, start: float = 0, end: float | None = None
 ) -> tuple[Reader, int]:
     """A reader of these seconds of a recording, and their number of samples."""
-    if recording.length and recording.original_rate < recording.rate:
-        raise NarrowbandError(recording.source, recording.rate)
     picked, first = recording.pick_channel(channel), round(start * recording.rate)
     stop = recording.length if end is None else min(recording.length, round(end * recording.rate))
     return lambda span: recording.read(picked, slice(first + span.start, first + span.stop)), max(0, stop - first)
@@ -49,8 +55,8 @@ def stretch(
 class SignalReader:
     """Keeps the last few recordings, so that all their segments and channels come from one decoding."""
 
-    def __init__(self, rate: int) -> None:
-        self._decode = functools.lru_cache(maxsize=2)(lambda source: Recording(source, rate))
+    def __init__(self, rate: int, least_rate: int | None = None) -> None:
+        self._decode = functools.lru_cache(maxsize=2)(lambda source: decode(source, rate, least_rate))
 
     def part(self, utterance: Utterance) -> tuple[Reader, int]:
         recording = self._decode(source_of(utterance.entry, Path(utterance.folder)))

@@ -20,7 +20,8 @@ SAMPLED_RECORDINGS, SAMPLED_SECONDS = 24, 45
 NARROW_SHARE = 0.1  # with more telephone-band training audio than this, the model is trained at 8 kHz
 MAX_CORRUPT_SHARE = 0.01
 GUESSED_SECONDS = 60.0
-Directories = Mapping[str, Sequence[Utterance]]
+TRAINING = ("train", "local_train")
+Directories = Mapping[str, list[Utterance]]
 
 
 def _words_and_files(command: str, folder: str) -> tuple[list[str], list[str]]:
@@ -189,7 +190,7 @@ def _evaluation_faults(survey: Survey, name: str, utterances: Sequence[Utterance
 
 def check_audio(survey: Survey, directories: Directories, asked_rate: int | None, faults: Faults) -> Findings:
     """Enrolment and test may lose nothing: each of their problems is a fault."""
-    training = {name: own for name, own in directories.items() if name in ("train", "local_train")}
+    training = {name: own for name, own in directories.items() if name in TRAINING}
     evaluation = {name: list(own) for name, own in directories.items() if name not in training}
     findings = _check_training(survey, training, asked_rate, faults)
     found = (
@@ -197,3 +198,10 @@ def check_audio(survey: Survey, directories: Directories, asked_rate: int | None
     )
     faults += dict.fromkeys(found)  # many segments may share one bad file
     return replace(findings, usable=findings.usable | evaluation)
+
+
+def narrowest_band(survey: Survey, directories: Directories) -> int:
+    """The telephone's rate if the training audio, the enrolments or the tests are of that band; else the wide one."""
+    training = [utterance for name in TRAINING for utterance in directories.get(name, ())]
+    groups = [training, *(own for name, own in directories.items() if name not in TRAINING)]
+    return NARROW_RATE if any(survey.narrow_share(own) > NARROW_SHARE for own in groups if own) else WIDE_RATE

@@ -3,5 +3,8 @@
 from twinvox.extractors.given import GivenVectors
 from twinvox.extractors.interface import Extractor
 from twinvox.extractors.ivector import IvectorExtractor
+from twinvox.extractors.network import NetworkExtractor
 
-EXTRACTORS: dict[str, type[Extractor]] = {kind.kind: kind for kind in (IvectorExtractor, GivenVectors)}
+EXTRACTORS: dict[str, type[Extractor]] = {
+    kind.kind: kind for kind in (IvectorExtractor, NetworkExtractor, GivenVectors)
+}

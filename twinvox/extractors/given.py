@@ -1,15 +1,15 @@
 """Vectors that the user's own extractor made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
-from twinvox.extractors.interface import Archives, Extractor
+from twinvox.extractors.interface import Extractor, SavedExtractor
 from twinvox.io.datadir import Utterance
 from twinvox.io.vectors import as_vector, read_vectors
 
@@ -35,9 +35,10 @@ class GivenVectors(Extractor):
         vectors = read_vectors(utterances, table, self.dimensions)
         return {u.id: Embedding(vector, u.seconds or np.nan) for u, vector in zip(utterances, vectors, strict=True)}
 
-    def save(self) -> tuple[dict[str, Any], Archives]:
-        return {"input": self.takes, "dimensions": self.dimensions}, {"extractor.ark": {"mean": self.mean}}
+    def save(self) -> SavedExtractor:
+        settings = {"input": self.takes, "dimensions": self.dimensions}
+        return SavedExtractor(settings, {"extractor.ark": {"mean": self.mean}})
 
     @classmethod
-    def load(cls, settings: Mapping[str, Any], archives: Archives) -> Self:
-        return cls(archives["extractor.ark"]["mean"])
+    def load(cls, saved: SavedExtractor) -> Self:
+        return cls(saved.archives["extractor.ark"]["mean"])

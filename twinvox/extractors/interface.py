@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar
 
 from twinvox.arrays import Array
@@ -18,6 +19,13 @@ Archives = Mapping[str, Mapping[str, Array]]  # a file's name -> the arrays in i
 Name = TypeVar("Name", bound=Hashable)
 
 
+@dataclass(frozen=True)
+class SavedExtractor:
+    settings: Mapping[str, Any]  # for JSON
+    archives: Archives = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)  # any that are no Kaldi archives
+
+
 class Extractor(ABC):
     kind: ClassVar[str]  # its name in model.json, and under an experiment's ivectors/
     takes: str  # "audio", "features" or "vectors"
@@ -31,18 +39,18 @@ class Extractor(ABC):
         """By id; without those that hold too little speech. `table` is what their entries were read from."""
 
     @abstractmethod
-    def save(self) -> tuple[dict[str, Any], Archives]:
-        """Its settings, for JSON, and its parameters."""
+    def save(self) -> SavedExtractor: ...
 
     @classmethod
     @abstractmethod
-    def load(cls, settings: Mapping[str, Any], archives: Archives) -> Self: ...
+    def load(cls, saved: SavedExtractor) -> Self: ...
 
     @property
     def identity(self) -> str:
         """Equal for two extractors only if their embeddings can be compared."""
-        settings, archives = self.save()
-        return digest_of([settings, arrays_digest(array for own in archives.values() for array in own.values())])
+        saved = self.save()
+        arrays = (array for archive in saved.archives.values() for array in archive.values())
+        return digest_of([saved.settings, arrays_digest(arrays)])
 
 
 class SoundExtractor(Extractor):
@@ -51,6 +59,11 @@ class SoundExtractor(Extractor):
     @property
     @abstractmethod
     def sample_rate(self) -> int: ...
+
+    @property
+    def least_rate(self) -> int:
+        """Of the audio that it takes, whatever rate that was saved at."""
+        return self.sample_rate
 
     @abstractmethod
     def reader(self) -> SoundReader: ...
@@ -63,8 +76,8 @@ class SoundExtractor(Extractor):
     def embed_all(self, requests: Iterable[tuple[Sound, Mapping[Name, Span]]]) -> Iterator[tuple[Name, Embedding]]:
         """The named spans of many sounds, in batches. A span with almost no speech gives nothing."""
 
-    def for_lists(self) -> Self:
-        """As ./run.sh --model uses it."""
+    def for_jobs(self) -> Self:
+        """As the recipe's jobs use it."""
         return self
 
     def embed(self, sound: Sound, spans: Sequence[Span]) -> list[Embedding | None]:

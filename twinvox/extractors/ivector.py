@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from twinvox.arrays import Array
 from twinvox.data.cuts import Span
 from twinvox.data.embeddings import Embedding
 from twinvox.data.sound import READERS, Sound, SoundReader
-from twinvox.extractors.interface import Archives, Name, SoundExtractor
+from twinvox.extractors.interface import Name, SavedExtractor, SoundExtractor
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, FrontEnd
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.features.warping import WARPED_RANGE
@@ -52,7 +52,7 @@ class IvectorExtractor(SoundExtractor):
     def _total_variability(self) -> TotalVariability:
         return TotalVariability(self.loadings, len(self.ubm.weights), self.precisions, self.centre)
 
-    def for_lists(self) -> Self:
+    def for_jobs(self) -> Self:
         """A model of format 1 rounds in the recipe and not in the twinvox command, and keeps its ratios in both."""
         return replace(self, rounding=True)
 
@@ -88,17 +88,18 @@ class IvectorExtractor(SoundExtractor):
                 name, seconds = in_batch.popleft()
                 yield name, Embedding(ivector, seconds, supervector(stats, row).ravel())
 
-    def save(self) -> tuple[dict[str, Any], Archives]:
+    def save(self) -> SavedExtractor:
         settings = {"input": self.takes, "dimensions": self.dimensions, "min_post": self.min_post}
         archives = {
             "ubm.ark": self.ubm.save(),
             "extractor.ark": {"loadings": self.loadings, "precisions": self.precisions},
         }
         rounding = {"rounding": True} if self.rounding else {}  # its absence is part of a format-1 identity
-        return settings | rounding | {"frontend": self.front_end.settings}, archives
+        return SavedExtractor(settings | rounding | {"frontend": self.front_end.settings}, archives)
 
     @classmethod
-    def load(cls, settings: Mapping[str, Any], archives: Archives) -> Self:
+    def load(cls, saved: SavedExtractor) -> Self:
+        settings, archives = saved.settings, saved.archives
         front_end, own = FrontEnd.from_settings(settings["frontend"]), archives["extractor.ark"]
         ubm = Ubm.load(archives["ubm.ark"])
         return cls(

@@ -1,6 +1,6 @@
 """The whole front end. Stages 1 to 3 keep what each part gives; a trained extractor calls `FrontEnd.features`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Protocol
@@ -35,14 +35,18 @@ class AudioSignal:
         self.frames = int(self.bounds[-1])
         self._kept = (0, np.empty(0), np.empty(0))  # the last block, for the shorter cuts inside it
 
-    def _spectra(self, first: int, stop: int) -> tuple[Array, Array]:
+    def samples(self, first: int, stop: int) -> Iterator[Array]:
+        """Those that these frames cover, in each stretch that has any."""
+        for part in range(np.searchsorted(self.bounds, first, "right") - 1, np.searchsorted(self.bounds, stop)):
+            begin, end = self.bounds[part : part + 2]
+            if end > begin:
+                yield self._readers[part](self._mfcc.sample_span(max(first, begin) - begin, min(stop, end) - begin))
+
+    def spectra(self, first: int, stop: int) -> tuple[Array, Array]:
+        """Power spectra, and cepstra."""
         start, power, cepstra = self._kept
         if not start <= first < stop <= start + len(power):
-            pieces = []
-            for part in range(np.searchsorted(self.bounds, first, "right") - 1, np.searchsorted(self.bounds, stop)):
-                begin, end = self.bounds[part : part + 2]
-                span = self._mfcc.sample_span(max(first, begin) - begin, min(stop, end) - begin)
-                pieces.append(self._mfcc.power(self._readers[part](span)))
+            pieces = [self._mfcc.power(samples) for samples in self.samples(first, stop)]
             power = pieces[0] if len(pieces) == 1 else np.vstack(pieces)
             start, power, cepstra = self._kept = first, power, self._mfcc.cepstra(power)
         return power[first - start : stop - start], cepstra[first - start : stop - start]
@@ -52,7 +56,7 @@ class AudioSignal:
         cues = np.empty((stop - first, 2), np.float32)
         blocks = -((first - stop) // NOISE_BLOCK_FRAMES)
         for begin, end in pairwise(np.linspace(0, stop - first, blocks + 1).astype(int)):
-            power, cepstra[begin:end] = self._spectra(first + begin, first + end)
+            power, cepstra[begin:end] = self.spectra(first + begin, first + end)
             cues[begin:end, 0] = denoised_energy(power, estimate_noise(power), self._mfcc.power_weights)
             cues[begin:end, 1] = tone_frames(power)
         return cepstra, cues

@@ -8,6 +8,7 @@ from twinvox.arrays import Array, compiled
 
 CEPSTRA, STEPS, STEP_FRAMES = 8, 4, 8  # one bit for each cepstrum's rise or fall at each step: 32 in all
 LEAST_FLIPS = 2  # steps that nearly all agree, or all differ, are just an onset or a pause, which every call has
+SAMPLED_SIDES, SAMPLED_TILES = 200, 12  # what is searched for audio that recurs
 MIN_CALLS, MIN_SHARE = 3, 0.02
 REACH_FRAMES, MIN_HITS = 50, 3
 PRINT_FRAMES = (STEPS + 1) * STEP_FRAMES  # what one fingerprint describes
@@ -59,10 +60,13 @@ def _chains(hits: Array) -> list[slice]:
 
 
 def repeated_frames(cepstra: Array, common: Array) -> Array:
+    return frames_near_common(fingerprints(cepstra), common) if len(common) else np.zeros(len(cepstra), bool)
+
+
+def frames_near_common(prints: Array, common: Array) -> Array:
     """True near every run of several different common fingerprints, and along its chain; one alone is chance."""
-    if not len(common) or not len(cepstra):
-        return np.zeros(len(cepstra), bool)
-    prints = fingerprints(cepstra)
+    if not len(common) or not len(prints):
+        return np.zeros(len(prints), bool)
     hits = common[np.searchsorted(common, prints) % len(common)] == prints
     hits[1:] &= prints[1:] != prints[:-1]
     repeated = _near_several(hits)

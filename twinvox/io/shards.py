@@ -19,6 +19,8 @@ class ShardWriter(ExitStack):
         super().__init__()
         self._folder, self._number = folder, number
         self._arks, self._texts = dict[Key, ark.ArkWriter](), dict[Key, IO[str]]()
+        for earlier in (*folder.glob(f"*/*.{number}.ark"), *folder.glob(f"*/.*.{number}")):
+            earlier.unlink()  # of a broken run, whose shard of this number may have had other sets
 
     def __enter__(self) -> "ShardWriter":
         return self

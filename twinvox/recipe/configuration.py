@@ -11,6 +11,7 @@ from typing import Any
 from twinvox.errors import InputError
 from twinvox.recipe.option_words import Given, parse_value, parse_words, read_config
 from twinvox.recipe.settings import OPTIONS, STAGE_CONFS, Settings, flag
+from twinvox.recipe.values import IVECTOR
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json, write_json
 from twinvox.workflow.processes import usable_cores
@@ -53,8 +54,15 @@ def _check_combination(settings: Settings) -> None:
         (s.corpus_dir and s.corpus != "libri", "--corpus-dir goes with --corpus libri"),
         (s.model and (s.train or s.local_train), "--model scores with a finished model: drop it or the training lists"),
         (
-            not (s.has_training or s.model or s.vectors),
-            "evaluation lists need something to score with: give --train, --local-train, --model or --vectors",
+            not (s.has_training or s.model or s.vectors or s.has_network),
+            "evaluation lists need something to score with: give --train, --local-train, --model, --vectors, "
+            "or a network as --extractor",
+        ),
+        (s.has_network and s.model, "--model holds its own extractor: drop --extractor"),
+        (s.has_network and (s.vectors or s.feats), "a network takes audio: drop --extractor, or --vectors and --feats"),
+        (
+            s.network_family and isinstance(s.extractor, str) and s.has_network,
+            "a named network needs no --network-family",
         ),
         (s.model and s.export, "--model scores with a finished model, and writes none: drop --export"),
         (s.export and not s.has_training, "--export calibrates on training speakers: give --train or --local-train"),
@@ -117,6 +125,14 @@ def _names(given: Sequence[Given]) -> set[str]:
     return {name for name, _, _ in _with_configs(given)}
 
 
+def _presets(given: Sequence[Given], root: Path) -> list[Given]:
+    """The corpus's, and then the one for networks."""
+    last = {item[0]: item for item in given}
+    corpus = parse_value(last["corpus"]) if "corpus" in last else None
+    names = [corpus] * bool(corpus) + ["network"] * (parse_value(last["extractor"]) != IVECTOR)
+    return [item for name in names for item in read_config(root / "conf" / f"{name}.conf", str(root))]
+
+
 def resolve(words: Sequence[str], root: Path) -> tuple[Settings, list[Given]]:
     """The settings, and the options that describe the experiment."""
     given = parse_words(words, os.getcwd())
@@ -127,9 +143,8 @@ def resolve(words: Sequence[str], root: Path) -> tuple[Settings, list[Given]]:
     if not _names(given) & {*SOURCES, *EVALUATION}:
         given = [("corpus", "demo", ""), *given]
     chosen = _with_configs(given)
-    corpus = next((parse_value(item) for item in reversed(chosen) if item[0] == "corpus"), None)
-    preset = read_config(root / "conf" / f"{corpus}.conf", str(root)) if corpus else []
-    every = [*defaults(root), *preset, *chosen]
+    every = defaults(root)
+    every += [*_presets([*every, *chosen], root), *chosen]
     values = {"nj": usable_cores(), "cmd": os.environ.get("train_cmd", "utils/run.py")}  # noqa: SIM112 - Kaldi's name
     values |= {item[0]: parse_value(item) for item in every} | {"exp": exp}
     settings = Settings(**values, folders={name: Path(folder) for name, _, folder in every})  # type: ignore[arg-type]

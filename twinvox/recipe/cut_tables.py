@@ -1,6 +1,7 @@
 """An experiment's cuts: how each group is cut, the tables that list them, and how jobs share them out."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import accumulate, groupby, islice, pairwise
@@ -44,10 +45,15 @@ def read_cuts(exp: Experiment, output: str) -> Iterator[Cut]:
             yield Cut(name, key, *json.loads(value))
 
 
-def stretch_task(output: Output, group: str, jobs: int, **common: object) -> Task:
-    """Shards of about equal duration, which keep each recording in one job. `stretches_of` reads one."""
+def stretch_task(output: Output, group: str, jobs: int, shard_seconds: float = math.inf, **common: object) -> Task:
+    """Shards of about equal duration, which keep each recording in one job. `stretches_of` reads one.
+
+    Each job gets as many as keep them within `shard_seconds`, which is all the audio that a stopped job loses.
+    """
     units = [[s.seconds for s in unit] for _, unit in groupby(read_stretches(output.exp, group), lambda s: s.unit)]
-    counts = [sum(map(len, run)) for run in balance(units, [sum(unit) for unit in units], jobs)]
+    seconds = [sum(unit) for unit in units]
+    shards = jobs * max(1, math.ceil(sum(seconds) / jobs / shard_seconds))
+    counts = [sum(map(len, run)) for run in balance(units, seconds, shards)]
     bounds = pairwise(accumulate(counts, initial=0))
     return Task(output, [(stop - first, {"group": group, "lines": [first, stop], **common}) for first, stop in bounds])
 

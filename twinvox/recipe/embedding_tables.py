@@ -11,7 +11,7 @@ from twinvox.data.training import Training
 from twinvox.data.uses import labels_of
 from twinvox.io.shards import Key, ShardWriter, Table, read_text_table
 from twinvox.recipe.data_folder import read_sides
-from twinvox.recipe.extraction import TrainingExtraction
+from twinvox.recipe.extraction.interface import TrainingExtraction
 
 
 def write_embedding(writer: ShardWriter, key: Key, embedding: Embedding, with_supervector: bool = False) -> None:

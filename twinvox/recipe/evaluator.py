@@ -12,7 +12,7 @@ from twinvox.io.datadir import members_by_id
 from twinvox.io.shards import read_text_table
 from twinvox.io.trials import load_trials
 from twinvox.recipe.embedding_tables import load_set
-from twinvox.recipe.extraction import Extraction
+from twinvox.recipe.extraction.interface import Extraction
 
 
 @dataclass(frozen=True)

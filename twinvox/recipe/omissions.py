@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from twinvox.data.cuts import TILES
 from twinvox.data.cutting import USED_WHOLE
 from twinvox.evaluation.summary import Row
-from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.io.shards import Table, read_text_table
+from twinvox.io.shards import Table
 from twinvox.recipe.backends import Backends
 from twinvox.recipe.data_folder import read_stretches
-from twinvox.recipe.extraction import Extraction
+from twinvox.recipe.extraction.audio import AudioTraining
+from twinvox.recipe.extraction.interface import Extraction
 from twinvox.recipe.plan import Plan
 from twinvox.recipe.settings import Settings
 from twinvox.workflow.experiment import Experiment
@@ -45,16 +44,16 @@ def _unreadable(exp: Experiment) -> Iterator[Row]:
     yield from (_row("training utterance", *found) for found in summary["corrupt"] + summary["narrow"])
 
 
-def _training_speech(extraction: Extraction) -> Iterator[Row]:
+def _training_speech(extraction: AudioTraining) -> Iterator[Row]:
     exp = extraction.exp
-    undecodable, embedded = dict(read_json(exp / "mfcc/left_out.json")), Table(exp / extraction.folder, "ivector")
+    undecodable = dict(read_json(exp / extraction.cut_folder / "left_out.json"))
+    embedded = Table(exp / extraction.folder, "ivector")
     yield from (_row("training utterance", *found) for found in undecodable.items())
     heard = {cut.side for cut in extraction.cuts("train") if cut.key in embedded}
     silent = (u.id for stretch in read_stretches(exp, "train") if stretch.id not in heard for u in stretch.parts)
     yield from (_row("training utterance", key, "no speech, or too little") for key in silent if key not in undecodable)
-    if repeated := read_text_table(exp / f"vad/{TILES}/repeated_frames"):
-        seconds = sum(map(int, repeated.values())) / FRAMES_PER_SECOND
-        yield _row("training audio", f"{seconds:.0f} s in {len(repeated)} cuts", "the same audio is in several calls")
+    if shared := extraction.shared_audio():
+        yield _row("training audio", shared, "the same audio is in several calls")
 
 
 def _evaluation_speech(extraction: Extraction, group: str) -> Iterator[Row]:
@@ -72,7 +71,7 @@ def omissions(plan: Plan) -> Iterator[Row]:
     if "train_backends" in plan.steps:
         yield from _doubtful_labels(exp)
     yield from _unreadable(exp)
-    if "compute_mfcc" in plan.steps:
+    if settings.has_training and isinstance(plan.extraction, AudioTraining):
         yield from _training_speech(plan.extraction)
     for group in ("enroll", "test") if settings.has_trials else ():
         yield from _evaluation_speech(plan.extraction, group)

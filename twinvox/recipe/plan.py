@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from twinvox.recipe.backends import Backends, ModelsBackend, TrainedBackends
-from twinvox.recipe.extraction import Extraction, ModelsExtractor, ModelsVectors, ReadyVectors, TrainedIvectors
+from twinvox.recipe.extraction.interface import Extraction
+from twinvox.recipe.extraction.ivectors import TrainedIvectors
+from twinvox.recipe.extraction.model import ModelsExtractor
+from twinvox.recipe.extraction.network import PretrainedNetwork
+from twinvox.recipe.extraction.vectors import ModelsVectors, ReadyVectors
 from twinvox.recipe.given_model import GivenModel
 from twinvox.recipe.settings import Settings
 from twinvox.workflow.experiment import Experiment
 
 Choice = TypeVar("Choice")
-_CHOICES = TrainedIvectors, ReadyVectors, ModelsExtractor, TrainedBackends, ModelsBackend
+_CHOICES = TrainedIvectors, PretrainedNetwork, ReadyVectors, ModelsExtractor, TrainedBackends, ModelsBackend
 
 
 @dataclass(frozen=True)
@@ -39,5 +43,8 @@ def plan_of(settings: Settings, exp: Experiment) -> Plan:
         given = GivenModel(settings.model, settings.input_kind)
         extraction = (ModelsVectors if settings.vectors else ModelsExtractor)(settings, exp, given)
         return Plan(None, extraction, ModelsBackend(settings, exp, given))
-    extraction = (ReadyVectors if settings.vectors else TrainedIvectors)(settings, exp)
+    if settings.vectors:
+        extraction = ReadyVectors(settings, exp)
+    else:
+        extraction = (PretrainedNetwork if settings.has_network else TrainedIvectors)(settings, exp)
     return Plan(settings.corpus, extraction, TrainedBackends(settings, exp))

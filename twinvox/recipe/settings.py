@@ -1,4 +1,4 @@
-"""Every option of the recipe. Values come from conf/, a corpus's preset, --config and the command line, in turn."""
+"""Every option of the recipe. Values come from conf/, its presets, --config and the command line, in turn."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
@@ -8,11 +8,17 @@ from typing import Any
 from twinvox.backend.options import TECHNIQUES, Options
 from twinvox.backend.transforms import TransformOptions
 from twinvox.io.datadir import parse_channel
+from twinvox.network.families import FAMILIES
 from twinvox.recipe import values
 
-STAGE_CONFS = ("data", "mfcc", "vad", "ubm", "ivector", "backend")
+STAGE_CONFS = ("data", "mfcc", "vad", "extractor", "ubm", "ivector", "backend")
 LAST_STAGE = 10
 SWITCHES = ("cross-fitting", *TECHNIQUES)
+NETWORK_OPTIONS = ("network_family", "precision")
+IVECTOR_OPTIONS = (
+    *("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample", "min_post"),
+    *("ivector_dim", "ivector_iters", "ivector_cuts", "ivector_training", "posterior_scale"),
+)
 
 
 def _option(parse: Callable[[str], Any], text: str, default: Any = MISSING) -> Any:
@@ -67,13 +73,21 @@ class Settings:
     max_cuts: int = _option(values.whole(100, 10**8), "10 s training cuts kept in all, roughly")
     folds: int = _option(values.whole(2, 10), "speaker folds for cross-fitting and development trials")
 
-    sample_rate: int | None = _option(values.rate, "8000, 16000, or auto: from the training audio's bandwidth")
+    sample_rate: int | None = _option(values.rate, "8000, 16000, or auto: from the audio's bandwidth")
     num_ceps: int = _option(values.whole(8, 40), "cepstra, the log energy among them")
     num_mel_bins: int = _option(values.whole(10, 60), "mel filters")
     low_freq: float = _option(values.real(0, 1000), "Hz")
     high_freq: float = _option(values.real(-1500, 8000), "Hz; zero or less counts down from half the sample rate")
     vad_floor: float = _option(values.real(-200, 0), "dB re full scale, below which no frame is speech")
     vad_hangover: int = _option(values.whole(0, 100), "frames kept each side of speech")
+
+    extractor: str | Path = _option(values.extractor, f"{', '.join(values.EXTRACTOR_NAMES)}, or a network's FILE.onnx")
+    network_family: str | None = _option(
+        values.one_of(*FAMILIES), f"{' or '.join(FAMILIES)}: the front end of a file that does not tell", None
+    )
+    precision: str = _option(
+        values.one_of("auto", "float32"), "auto runs a network in bfloat16 where that leaves its vectors as they are"
+    )
 
     num_gauss: int = _option(values.whole(2, 8192), "UBM components")
     ubm_frames: int = _option(values.whole(1000, 2 * 10**7), "frames sampled to train the UBM")
@@ -121,6 +135,10 @@ class Settings:
     @property
     def input_kind(self) -> str:
         return "vectors" if self.vectors else "features" if self.feats else "audio"
+
+    @property
+    def has_network(self) -> bool:
+        return self.extractor != values.IVECTOR
 
     @property
     def has_training(self) -> bool:

@@ -1,6 +1,7 @@
 """Whether the data is enough for the model's size, and whether the disk and memory are enough for the run."""
 
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import psutil
@@ -16,6 +17,8 @@ from twinvox.workflow.processes import usable_cores
 
 LEAST_FRAMES_PER_GAUSSIAN, LEAST_CUTS_PER_RANK = 100, 1.25
 PROCESS_BYTES = 250e6  # Python and its libraries
+NETWORK_JOB_BYTES, NETWORK_COPIES_BYTES = 900e6, 100e6  # for a network of about 30 MB
+VECTOR_BYTES, VECTORS_PER_TILE = 2500, 3
 
 
 def check_enough_speech(frames: float, cuts: int, settings: Settings) -> None:
@@ -39,26 +42,44 @@ class Needs:
     driver: float  # and of the process that drives them
 
 
-def _supervector_size(settings: Settings) -> int:
-    return settings.num_gauss * 3 * settings.num_ceps
+@dataclass(frozen=True)
+class IvectorSize:
+    gaussians: int
+    supervector: int
+    rank: int
+
+    @property
+    def loading_bytes(self) -> int:
+        """Of T."""
+        return 4 * self.supervector * self.rank
+
+    @property
+    def triangle_bytes(self) -> int:
+        """Of its packed products T_cᵀ T_c."""
+        return 2 * self.gaussians * self.rank * (self.rank + 1)
 
 
-def _extractor_bytes(settings: Settings) -> tuple[int, int]:
-    """Of T, and of its packed products T_cᵀ T_c."""
-    rank = settings.ivector_dim
-    return 4 * _supervector_size(settings) * rank, 2 * settings.num_gauss * rank * (rank + 1)
+def needs_of_network(amounts: Mapping[str, Amount], settings: Settings) -> Needs:
+    vectors = VECTORS_PER_TILE * amounts["train"].cuts + amounts["enroll"].cuts
+    vectors += amounts["test"].cuts * len(settings.test_durations)
+    return Needs(NETWORK_COPIES_BYTES + VECTOR_BYTES * vectors, NETWORK_JOB_BYTES, NETWORK_JOB_BYTES)
 
 
-def needs_of_embedding(enroll: Amount, test: Amount, settings: Settings) -> Needs:
-    """With a finished extractor of the size that the settings give."""
-    supervector, (loadings, triangles) = _supervector_size(settings), _extractor_bytes(settings)
+def needs_of_embedding(enroll: Amount, test: Amount, size: IvectorSize, settings: Settings) -> Needs:
+    """With a finished extractor."""
+    supervector, loadings, triangles = size.supervector, size.loading_bytes, size.triangle_bytes
     disk = supervector * (enroll.cuts + test.cuts * len(settings.test_durations))
-    job = PROCESS_BYTES + 3 * loadings + 2 * triangles + BATCH * 4 * (supervector + settings.ivector_dim**2)
+    job = PROCESS_BYTES + 3 * loadings + 2 * triangles + BATCH * 4 * (supervector + size.rank**2)
     return Needs(disk, job, PROCESS_BYTES + max(4 * loadings + 2 * triangles, 12000 * supervector))
 
 
 def needs_of_training(train: Amount, enroll: Amount, test: Amount, settings: Settings) -> Needs:
-    embedding, (loadings, triangles) = needs_of_embedding(enroll, test, settings), _extractor_bytes(settings)
+    size = IvectorSize(settings.num_gauss, settings.num_gauss * 3 * settings.num_ceps, settings.ivector_dim)
+    embedding, loadings, triangles = (
+        needs_of_embedding(enroll, test, size, settings),
+        size.loading_bytes,
+        size.triangle_bytes,
+    )
     development_cuts = 3 * min(train.cuts, DEVELOPMENT_SIDES * CUTS_PER_SIDE)
     seconds = train.seconds + 3 * development_cuts + enroll.seconds
     seconds += sum(min(test.seconds, duration * test.cuts) for duration in settings.test_durations)
@@ -67,7 +88,7 @@ def needs_of_training(train: Amount, enroll: Amount, test: Amount, settings: Set
     )  # MFCC, cues, VAD; features, posteriors
     frames = seconds * FRAMES_PER_SECOND * frame_bytes
     extractors = (settings.folds + 3) * loadings + (settings.nj + settings.folds) * (loadings + triangles)
-    disk = embedding.disk + frames + _supervector_size(settings) * development_cuts + extractors
+    disk = embedding.disk + frames + size.supervector * development_cuts + extractors
     return Needs(disk, embedding.job, embedding.driver)
 
 

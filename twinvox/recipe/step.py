@@ -79,7 +79,7 @@ class Step:
 
     def run(self, tasks: Sequence[Task], work_name: str = "", threads: int = 1) -> list[list[Any]]:
         name = work_name or self.script.stem
-        return run_tasks(tasks, name, self.script, self.exp, self.settings.cmd, self._lock, threads)
+        return run_tasks(tasks, name, self.script, self.exp, self.settings.cmd, self._lock, self.settings.nj, threads)
 
     def run_sharded(self, tasks: Sequence[Task], check: Callable[[Task, list[Any]], None] | None = None) -> None:
         """For jobs that write tables. `check` sees what a task's shards returned, before its output is published."""

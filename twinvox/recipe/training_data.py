@@ -1,4 +1,4 @@
-"""The training set that stages 7 to 10 share, loaded and curated when a step first needs it."""
+"""The training set that stages 7 and 8 share, loaded and curated when a step first needs it."""
 
 from functools import cached_property
 
@@ -7,7 +7,7 @@ from twinvox.backend.development import Development, plan_development
 from twinvox.data.training import Training
 from twinvox.errors import UnsupportedError
 from twinvox.recipe.embedding_tables import load_training
-from twinvox.recipe.extraction import TrainingExtraction
+from twinvox.recipe.extraction.interface import TrainingExtraction
 from twinvox.recipe.plan import Plan
 
 

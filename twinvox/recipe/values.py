@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from twinvox.io.text import parse_number
+from twinvox.network.hub import NETWORKS
 from twinvox.systems import find_system
+
+IVECTOR = "ivector"
+EXTRACTOR_NAMES = (IVECTOR, *NETWORKS)
 
 
 def whole(least: int, most: int) -> Callable[[str], int]:
@@ -54,6 +59,14 @@ def duration(text: str) -> float:
 def system(name: str) -> str:
     find_system(name)
     return name
+
+
+def extractor(text: str) -> str | Path:
+    if text.lower() in EXTRACTOR_NAMES:
+        return text.lower()
+    if not text.lower().endswith(".onnx") and "/" not in text:
+        raise ValueError(f"give one of {', '.join(EXTRACTOR_NAMES)}, or the path of an .onnx file")
+    return Path(text)
 
 
 def rate(text: str) -> int | None:

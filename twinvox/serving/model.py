@@ -12,14 +12,13 @@ from twinvox.arrays import Array
 from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.data.embeddings import Embedding, Embeddings
 from twinvox.data.sound import Audio
-from twinvox.data.speech import NarrowbandError, stretch
+from twinvox.data.speech import NarrowbandError, decode, stretch
 from twinvox.errors import InputError
 from twinvox.evaluation.rates import Rates
 from twinvox.extractors.given import GivenVectors
 from twinvox.extractors.interface import MIN_SPEECH_SECONDS, Extractor, SoundExtractor
 from twinvox.features.bandwidth import WIDE_RATE, is_narrowband
 from twinvox.features.frontend import Reader
-from twinvox.io.audio import Recording
 from twinvox.serving.verdict import Rule, Verdict, judge
 
 BANDWIDTH_SECONDS = 60
@@ -53,21 +52,23 @@ class Model:
             raise NoSpeechError(
                 f"{name}: {found}. At least {MIN_SPEECH_SECONDS:g} s is needed; silence, noise and tones do not count."
             )
-        if audio.rate == WIDE_RATE and is_narrowband(read(slice(0, min(length, BANDWIDTH_SECONDS * WIDE_RATE)))):
+        needs_wide_band = self._listener.least_rate == WIDE_RATE
+        if needs_wide_band and is_narrowband(read(slice(0, min(length, BANDWIDTH_SECONDS * WIDE_RATE)))):
             raise NarrowbandError(name, WIDE_RATE)
         return embedding
 
     def embed(self, path: str | os.PathLike[str], channel: int | None = None) -> Embedding:
         """An audio file. `channel` counts from 0, and is needed only if the channels differ."""
-        return self._embed_whole(stretch(Recording(Path(path), self._listener.sample_rate), channel), path)
+        recording = decode(Path(path), self._listener.sample_rate, self._listener.least_rate)
+        return self._embed_whole(stretch(recording, channel), path)
 
     def embed_samples(self, samples: Array, rate: int) -> Embedding:
         """One channel of floats scaled to ±1."""
         own_rate, samples = self._listener.sample_rate, np.asarray(samples)
         if samples.ndim != 1 or samples.dtype.kind != "f" or not np.isfinite(samples).all():
             raise InputError("the samples must be one channel of finite floats, scaled to ±1.")
-        if rate < own_rate:
-            raise NarrowbandError("the samples", own_rate)
+        if rate < self._listener.least_rate:
+            raise NarrowbandError("the samples", self._listener.least_rate)
         samples = samples.astype(np.float32)
         samples = samples if rate == own_rate else soxr.resample(samples, rate, own_rate)
         return self._embed_whole((samples.__getitem__, len(samples)), "the samples")

@@ -9,6 +9,7 @@ from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.errors import DamagedError, InputError
 from twinvox.evaluation.rates import Rates
 from twinvox.extractors import EXTRACTORS
+from twinvox.extractors.interface import SavedExtractor
 from twinvox.io import ark
 from twinvox.serving import model_format_1
 from twinvox.serving.model import Model
@@ -21,17 +22,19 @@ DESCRIPTION, BACKEND = "model.json", "backend.ark"
 
 def save(model: Model) -> None:
     """Into its folder, which exists."""
-    (settings, archives), (layout, parameters) = model.extractor.save(), pack(model.scorer)
-    archives = {**archives, BACKEND: parameters | model.rates.save() | {"centre": model.centre}}
+    saved, (layout, parameters) = model.extractor.save(), pack(model.scorer)
+    archives = {**saved.archives, BACKEND: parameters | model.rates.save() | {"centre": model.centre}}
     for name, arrays in archives.items():
         ark.write_arrays(model.folder / name, arrays)
+    for name, content in saved.files.items():
+        (model.folder / name).write_bytes(content)
     description = {
         "format_version": FORMAT_VERSION,
         "system": model.system,
-        "extractor": {"kind": model.extractor.kind, **settings},
+        "extractor": {"kind": model.extractor.kind, **saved.settings},
         "embedding_id": model.embedding_id,
         "scorer": layout,
-        "files": {name: file_digest(model.folder / name) for name in archives},
+        "files": {name: file_digest(model.folder / name) for name in (*archives, *saved.files)},
     }
     write_json(model.folder / DESCRIPTION, description | {"checksum": digest_of(description)})
 
@@ -65,13 +68,12 @@ def load(folder: str | os.PathLike[str]) -> Model:
     if description["format_version"] == 1:
         return model_format_1.load(folder, description)
     _check(folder, description)
-    archives, settings = (
-        {name: ark.read_arrays(folder / name) for name in description["files"]},
-        description["extractor"],
-    )
+    settings = description["extractor"]
     if settings["kind"] not in EXTRACTORS:
         raise InputError(f"{folder} needs the extractor '{settings['kind']}', which this twinvox lacks. Upgrade.")
-    extractor, backend = EXTRACTORS[settings["kind"]].load(settings, archives), archives[BACKEND]
+    archives = {name: ark.read_arrays(folder / name) for name in description["files"] if name.endswith(".ark")}
+    files = {name: (folder / name).read_bytes() for name in description["files"] if name not in archives}
+    extractor, backend = EXTRACTORS[settings["kind"]].load(SavedExtractor(settings, archives, files)), archives[BACKEND]
     scorer = unpack(description["scorer"], backend, folder)
     assert isinstance(scorer, Calibrated)
     system, embedding_id = description["system"], description["embedding_id"]
@@ -81,6 +83,11 @@ def load(folder: str | os.PathLike[str]) -> Model:
 def fingerprint(folder: Path) -> str:
     """Differs between any two models, since a description holds the checksums of all else."""
     return file_digest(folder / DESCRIPTION)
+
+
+def extractor_kind(folder: Path) -> str | None:
+    """Without loading the model. None for format 1, which did not name it."""
+    return _read_description(folder / DESCRIPTION).get("extractor", {}).get("kind")
 
 
 def embedding_id(folder: Path) -> str | None:

@@ -23,7 +23,7 @@ from twinvox.data.embeddings import Embeddings
 from twinvox.errors import DamagedError
 from twinvox.evaluation.rates import Rates
 from twinvox.extractors.given import GivenVectors
-from twinvox.extractors.interface import Archives, Extractor
+from twinvox.extractors.interface import Archives, Extractor, SavedExtractor
 from twinvox.extractors.ivector import IvectorExtractor
 from twinvox.io import ark
 from twinvox.serving.model import Model
@@ -49,7 +49,7 @@ def _extractor(folder: Path, description: Mapping[str, Any], archives: Archives)
         extractor: Extractor = GivenVectors(archives["backend.ark"]["mean"])
         damaged = DamagedError(folder / "model.json")
     elif _is_a_mixture(archives["ubm.ark"]):
-        extractor = IvectorExtractor.load(description, archives)
+        extractor = IvectorExtractor.load(SavedExtractor(description, archives))
         damaged = DamagedError(folder / "extractor.ark", "is damaged, or else ubm.ark or model.json beside it is")
     else:
         raise DamagedError(folder / "ubm.ark")

@@ -89,6 +89,12 @@ class Experiment:
                 self._digests[name] = file_digest(self / name) if (self / name).is_file() else None
         return self._digests[name]
 
+    def require(self, name: str) -> str:
+        """Its digest."""
+        if not (digest := self.digest(name)):
+            raise InputError(f"{self / name} is missing or out of date. Run ./run.sh --exp DIR, with no --stage.")
+        return digest
+
     def remove(self, name: str) -> None:
         """Only the files that the recipe wrote."""
         files = [self / file for file in self.record(name).get("files", ())]

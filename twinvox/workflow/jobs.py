@@ -32,7 +32,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Task:
-    """Job N does shard N. A shard is its number of items, for the progress bar, and whatever the job needs."""
+    """Jobs take the shards in turn. A shard is its number of items, for the progress bar, and whatever it needs."""
 
     output: Output
     shards: Sequence[tuple[int, Any]]
@@ -51,7 +51,7 @@ def balance(items: Sequence[Item], weights: Sequence[float], jobs: int) -> list[
 class Job:
     """One shard, as the job that does it sees it."""
 
-    number: int
+    number: int  # the shard's
     exp: Experiment
     scratch: Path
     shard: Any
@@ -71,13 +71,13 @@ class Job:
 
 
 def run_job(work: Callable[[Job], object], plan: Path, number: int) -> None:
-    """Do this job's shard of each task. A runner's exit status proves nothing, so each shard leaves its result."""
+    """Do this job's shards of each task. A runner's exit status proves nothing, so each shard leaves its result."""
     exp = Experiment(plan.parents[1].resolve())
-    for name in read_json(plan):
-        stem = exp.state / f"{name}.{number}"
-        if Path(f"{stem}.json").exists() and not Path(f"{stem}.done").exists():
+    for stem in (exp.state / name for name in read_json(plan)[number - 1]):
+        if not Path(f"{stem}.done").exists():
             try:
-                job = Job(number, exp, stem.parent, read_json(Path(f"{stem}.json")), Path(f"{stem}.progress"))
+                shard = read_json(Path(f"{stem}.json"))
+                job = Job(int(stem.suffix[1:]), exp, stem.parent, shard, Path(f"{stem}.progress"))
                 write_json(Path(f"{stem}.done"), work(job))
             except (InputError, OSError) as error:
                 write_text(Path(f"{stem}.error"), describe(error))
@@ -99,8 +99,8 @@ def _failure(stem: Path, log: Path, runner_output: str) -> InputError:
     return InputError("\n  ".join(["a job did not finish:", *said, *runner_output.splitlines()[-3:], f"log: {log}"]))
 
 
-def _write_shards(task: Task) -> tuple[Path, list[Path]]:
-    """The stem of the task's files, and of each shard's."""
+def _write_shards(task: Task) -> list[Path]:
+    """The stem of each shard's files."""
     stem = task.output.scratch / f"{task.label}.{digest_of(task.shards)[:12]}"
     for other in task.output.scratch.glob(f"{task.label}.*"):  # errors of the last run, or shards cut another way
         if not other.name.startswith(stem.name) or other.suffix == ".error":
@@ -108,7 +108,7 @@ def _write_shards(task: Task) -> tuple[Path, list[Path]]:
     shard_stems = [Path(f"{stem}.{number}") for number in range(1, len(task.shards) + 1)]
     for shard_stem, (_, shard) in zip(shard_stems, task.shards, strict=True):
         write_json(Path(f"{shard_stem}.json"), shard)
-    return stem, shard_stems
+    return shard_stems
 
 
 def _unfinished(stems: Iterable[Path]) -> list[Path]:
@@ -129,20 +129,21 @@ def _command(runner: str, script: Path, exp: Experiment, name: str, jobs: int, t
 
 
 def run_tasks(
-    tasks: Sequence[Task], name: str, script: Path, exp: Experiment, runner: str, lock: int, threads: int = 1
+    tasks: Sequence[Task], name: str, script: Path, exp: Experiment, runner: str, lock: int, jobs: int, threads: int
 ) -> list[list[Any]]:
     """For each task, what its shards returned. Shards that an earlier, broken run finished are not done again."""
     written, sizes = [_write_shards(task) for task in tasks], dict[Path, int]()
-    for task, (_, stems) in zip(tasks, written, strict=True):
+    for task, stems in zip(tasks, written, strict=True):
         sizes |= {stem: size for stem, (size, _) in zip(stems, task.shards, strict=True)}
-    if _unfinished(sizes):
-        write_json(exp.state / "plan.json", [stem.relative_to(exp.state) for stem, _ in written])
+    if left := _unfinished(sizes):
+        jobs = min(jobs, len(left), max(len(task.shards) for task in tasks))
+        write_json(exp.state / "plan.json", [[s.relative_to(exp.state) for s in left[n::jobs]] for n in range(jobs)])
         (exp / "log").mkdir(exist_ok=True)
-        command = _command(runner, script, exp, name, max(len(task.shards) for task in tasks), threads)
+        command = _command(runner, script, exp, name, jobs, threads)
         said = _wait(command, script.parents[1], exp, lock, sizes, name.replace("_", " "))
         if failed := _unfinished(sizes):
-            raise _failure(failed[0], exp / "log" / f"{name}{failed[0].suffix}.log", said)
-    return [[read_json(Path(f"{stem}.done")) for stem in stems] for _, stems in written]
+            raise _failure(failed[0], exp / "log" / f"{name}.{left.index(failed[0]) % jobs + 1}.log", said)
+    return [[read_json(Path(f"{stem}.done")) for stem in stems] for stems in written]
 
 
 def _wait(command: list[str], root: Path, exp: Experiment, lock: int, sizes: dict[Path, int], title: str) -> str:

@@ -26,11 +26,9 @@ class Output:
         place: str,
     ) -> None:
         self.exp, self.name, self.folder = exp, name, exp / place
-        digests = {name: exp.digest(name) for name in inputs}
+        digests = {name: exp.require(name) for name in inputs}
         self._made_from = {"inputs": digests, "settings": settings, "version": version}
         self._key = digest_of(self._made_from)
-        if missing := [name for name, digest in digests.items() if not digest]:
-            raise InputError(f"{exp / missing[0]} is missing or out of date. Run ./run.sh --exp DIR, with no --stage.")
         self.scratch = exp.state / "work" / name.replace("/", "+")  # checkpoints and jobs' reports; never published
         self.work = self.scratch / "out"
 

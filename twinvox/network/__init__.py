@@ -1,0 +1,1 @@
+"""Pretrained ONNX networks: where they come from, what they take, and how they are run."""

@@ -1,0 +1,56 @@
+"""The networks that --extractor knows by name, and their download into Hugging Face's cache."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from twinvox.errors import InputError
+from twinvox.network import extra
+
+
+@dataclass(frozen=True)
+class Published:
+    repository: str
+    revision: str
+    file: str
+    sha256: str
+    family: str
+    licence: str
+
+
+NETWORKS = {
+    "campplus": Published(
+        "csukuangfj/speaker-embedding-models",
+        "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+        "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+        "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
+        "3d-speaker",
+        "Apache 2.0",
+    ),
+    "wespeaker-resnet34": Published(
+        "Wespeaker/wespeaker-voxceleb-resnet34-LM",
+        "f0c48c298fd835726c27956a5d617bad7115627e",
+        "voxceleb_resnet34_LM.onnx",
+        "7bb2f06e9df17cdf1ef14ee8a15ab08ed28e8d0ef5054ee135741560df2ec068",
+        "wespeaker",
+        "CC BY 4.0",
+    ),
+}
+
+
+def fetch(network: Published) -> Path:
+    """The revision is a commit, so a file that is in the cache needs no connection."""
+    hub, source = extra.load("huggingface_hub"), f"{network.file} from Hugging Face's {network.repository}"
+    hub.logging.set_verbosity_error()
+    try:
+        path = Path(hub.hf_hub_download(network.repository, network.file, revision=network.revision))
+    except Exception as error:  # its HTTP client's errors share no other base
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"cannot download {source}: {cause}. Try again, or copy the file here and give --extractor FILE.onnx."
+        ) from None
+    if hashlib.sha256(path.read_bytes()).hexdigest() != network.sha256:
+        for file in {path.resolve(), path}:  # the cache's name for it is a link
+            file.unlink()
+        raise InputError(f"{source} did not match its checksum. Run again to download it afresh.")
+    return path
