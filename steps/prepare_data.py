@@ -24,7 +24,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.digests import DigestCache, digest_of
 from twinvox.workflow.files import read_json, write_json
 
-VERSION = 1
+VERSION = 2
 DATA_SETTINGS = ("gender", "folds", "max_cuts", "max_cuts_per_speaker", "content", "input_kind", *MFCC_SETTINGS)
 
 

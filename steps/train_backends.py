@@ -24,7 +24,7 @@ from twinvox.systems import SYSTEMS, System
 from twinvox.systems.system import calibrate
 from twinvox.workflow.files import write_json
 
-VERSION = 1
+VERSION = 2
 
 
 def write_development(step: Step, data: TrainingData, folder: Path) -> None:
@@ -51,6 +51,7 @@ def fit_scorer(step: Step, name: str, data: TrainingData, options: Options, stat
         transform = Transform.load(ark.read_arrays(step.exp / f"transforms/{name}/final.ark"))
     if system.is_tuned:
         system = system.tuned(data.development, options)
+        status.choice = system.choice
     return system, system.fit(data.curated, options, transform)
 
 
@@ -75,9 +76,11 @@ def train(step: Step, name: str, data: TrainingData, folder: Path) -> Status:
 
 
 def tell(step: Step, statuses: dict[str, Status]) -> None:
-    """One line for each thing that went amiss, with all the systems that it befell."""
+    """What was chosen; and one line for each thing that went amiss, with all the systems that it befell."""
     names = defaultdict(list)
     for name, status in statuses.items():
+        if status.choice:
+            step.say(f"{name} is {status.choice}")
         if status.left_out:
             names["left out", status.left_out].append(name)
         if status.uncalibrated:

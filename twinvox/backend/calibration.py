@@ -11,7 +11,7 @@ import scipy
 
 from twinvox.arrays import Array
 
-RIDGE = 1e-5
+RIDGE, FIRM_RIDGE = 1e-5, 1e-3  # the firm one is for trials that say little of how duration matters
 OUTLIER_SHARES = (1e-4, 0.003, 0.01, 0.03)
 MOST_TRIALS = 50_000  # of each class
 LEAST_SLOPE = 0.1  # of the typical one, whatever the durations
@@ -99,16 +99,18 @@ class Calibration:
         return self.rescaling[0] + self.rescaling[1] * _floored(line, self.outlier_share)
 
     @staticmethod
-    def fit(scores: Array, target: Array, enrol_seconds: Array, test_seconds: Array) -> "Calibration":
+    def fit(
+        scores: Array, target: Array, enrol_seconds: Array, test_seconds: Array, ridge: float = RIDGE
+    ) -> "Calibration":
         rows = _sample(target)
         scores, target, seconds = scores[rows], target[rows], np.array([enrol_seconds[rows], test_seconds[rows]])
         shortness = _shortness_range(seconds)
         terms = np.column_stack(_duration_terms(shortness, *seconds))
         centre, spread = scores.mean(), max(scores.std(), 1e-12)
         features = np.hstack([terms, terms * ((scores - centre) / spread)[:, None]])
-        ridge, weights, fits = RIDGE * np.tile([0.01, 1, 1, 1], 2), np.zeros(8), []
+        ridges, weights, fits = ridge * np.tile([0.01, 1, 1, 1], 2), np.zeros(8), []
         for share in OUTLIER_SHARES:  # each starts from the one before
-            cost, weights = _Cllr(features, target, ridge, share).minimise(weights)
+            cost, weights = _Cllr(features, target, ridges, share).minimise(weights)
             fits.append((cost, share, weights))
         _, share, weights = min(fits, key=lambda fit: fit[0])
         offset, slope = weights.reshape(2, 4)

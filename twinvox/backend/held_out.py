@@ -7,10 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.calibration import Calibration
+from twinvox.backend.calibration import FIRM_RIDGE, RIDGE, Calibration
 from twinvox.errors import UnsupportedError
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.rates import Rates, duration_cells, measure_rates
+
+FEW_SPEAKERS = 30  # among fewer, what seems an effect of duration is mostly that of one or two voices
+# In another recording a target keeps a Beta(3.5, 1) share of its lead over impostors: 0.78, give or take 0.18.
+# That is about what libri's training readers keep, under i-vectors and under a network.
+KEPT_LEAD_SHAPE = 3.5
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,10 @@ class HeldOutTrials:
     def seconds(self) -> Array:
         return self.row_seconds[self.pairs]
 
+    @property
+    def target_speakers(self) -> int:
+        return len(np.unique(self.row_person[self.pairs[self.target, 0]]))
+
     @cached_property
     def _cells(self) -> Array:
         return duration_cells(self.row_nominal[self.pairs])
@@ -37,13 +46,27 @@ class HeldOutTrials:
         groups = [np.flatnonzero(self._cells == cell) for cell in np.unique(self._cells)]
         return [rows for rows in groups if 0 < self.target[rows].mean() < 1] or [np.arange(len(self.target))]
 
+    def rocs(self, scores: Array) -> list[Roc]:
+        """One for each pairing of durations."""
+        return [Roc(scores[rows], self.target[rows]) for rows in self._trials_by_duration]
+
     def cost(self, scores: Array) -> float:
-        """The mean minCllr over the pairings of durations."""
-        return float(np.mean([Roc(scores[rows], self.target[rows]).min_cllr for rows in self._trials_by_duration]))
+        """Their mean minCllr."""
+        return float(np.mean([roc.min_cllr for roc in self.rocs(scores)]))
+
+    def _as_across_recordings(self, scores: Array) -> Array:
+        """Targets from one recording, lowered to where those from two would lie."""
+        lowered, rng = scores.copy(), np.random.default_rng(0)
+        for rows in self._trials_by_duration:
+            targets, usual = rows[self.target[rows]], scores[rows[~self.target[rows]]].mean()
+            lowered[targets] = usual + rng.beta(KEPT_LEAD_SHAPE, 1, len(targets)) * (scores[targets] - usual)
+        return lowered
 
     def calibration(self, scores: Array, by_duration: bool) -> Calibration:
+        scores = self._as_across_recordings(scores) if self.same_recording else scores
         seconds = self.seconds if by_duration else np.full_like(self.seconds, np.nan)
-        calibration = Calibration.fit(scores, self.target, *seconds.T)
+        ridge = FIRM_RIDGE if self.same_recording or self.target_speakers < FEW_SPEAKERS else RIDGE
+        calibration = Calibration.fit(scores, self.target, seconds[:, 0], seconds[:, 1], ridge)
         if calibration.typical_slope <= 0:
             raise UnsupportedError("held-out speakers are told apart no better than by chance; check the labels")
         return calibration

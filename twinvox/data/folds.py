@@ -11,6 +11,7 @@ from twinvox.arrays import Array
 MIN_SPEAKERS = 6  # with fewer, none can be held out
 SPEAKERS_PER_FOLD = 4
 MIN_RECURRING_SPEAKERS = 5  # with fewer in two conversations, targets have to come from one recording
+MIN_MATCHED_SPEAKERS = 20  # fewer in the targets' cells make too few pairs of impostors, so all the cells give some
 DEVELOPMENT_SIDES, REFERENCE_SIDES, SIDES_PER_SPEAKER = 600, 800, 5
 CUTS_PER_SIDE = 6  # development tests of each duration
 
@@ -58,6 +59,8 @@ def assign_roles(
     customers = {speaker for speaker, agent in zip(speakers, agents, strict=True) if not agent}
     targets = _target_speakers(speakers, conversations, customers)
     target_cells = {cell_of[speaker] for speaker in targets}
+    if sum(cell_of[speaker] in target_cells for speaker in customers) < MIN_MATCHED_SPEAKERS:
+        target_cells = set(cells)
     # First those who give target trials, then those who can be their impostors.
     queue = sorted(_shuffled(speakers), key=lambda name: (name not in targets, cell_of[name] not in target_cells))
 

@@ -29,6 +29,7 @@ class Status:
     left_out: str | None = None  # why the data cannot support it
     uncalibrated: str | None = None  # why it has no calibration, and so cannot be a model
     development_cost: float | None = None
+    choice: str | None = None  # what the development trials have made of it
     notes: list[str] = field(default_factory=list)
 
     def write(self, folder: Path) -> None:

@@ -5,7 +5,7 @@ from twinvox.backend.options import Options
 from twinvox.backend.scorers.cosine import raw_cosine
 from twinvox.backend.scorers.plda import plda
 from twinvox.errors import InputError
-from twinvox.systems.fusion import tune_fusion
+from twinvox.systems.best import tune_best
 from twinvox.systems.labelling import by_global_labels, by_local_labels, by_pooled_labels
 from twinvox.systems.system import System, Tuned
 
@@ -20,7 +20,7 @@ SYSTEMS = {
     "twin": System(plda("long", "short"), by_global_labels, transformed=True, settings=EM),
     "plda-local": System(plda("long"), by_local_labels, transformed=True, settings=EM),
     "plda-pooled": System(plda("long"), by_pooled_labels, transformed=True, settings=EM),
-    "best": System(Tuned(tune_fusion), settings=("without",), preferred=True),
+    "best": System(Tuned(tune_best), settings=("without",), version=2, preferred=True),
 }
 
 

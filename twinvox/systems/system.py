@@ -17,10 +17,16 @@ from twinvox.systems.labelling import by_linked_labels
 
 
 @dataclass(frozen=True)
+class Choice:
+    name: str  # in words, for the user
+    fit: Fit
+
+
+@dataclass(frozen=True)
 class Tuned:
     """A scorer that has choices to make on the development trials before it can be fitted."""
 
-    tune: Callable[[Development, Options], Fit]
+    tune: Callable[[Development, Options], Choice]
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class System:
     version: int = 1  # raise it when the scorer's results change
     needs_training: bool = True
     preferred: bool = False  # model/ holds it unless --export names another
+    choice: str | None = None  # what tuning has made of it
 
     @property
     def is_tuned(self) -> bool:
@@ -39,7 +46,10 @@ class System:
 
     def tuned(self, development: Development, options: Options) -> "System":
         """The same system, with its choices made."""
-        return replace(self, scorer=self.scorer.tune(development, options)) if isinstance(self.scorer, Tuned) else self
+        if not isinstance(self.scorer, Tuned):
+            return self
+        choice = self.scorer.tune(development, options)
+        return replace(self, scorer=choice.fit, choice=choice.name)
 
     def view(self, training: Training) -> Training:
         """The training set under this system's labels."""

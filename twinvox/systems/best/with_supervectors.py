@@ -1,0 +1,35 @@
+"""`best` on our own i-vectors: shrunk PLDA plus the cosine of the supervectors, each S-normed."""
+
+import functools
+
+import numpy as np
+
+from twinvox.backend.development import Development
+from twinvox.backend.options import Options
+from twinvox.backend.reliability import Reliability
+from twinvox.backend.scorers.fused import fused, scaled
+from twinvox.backend.scorers.normalised import normalised
+from twinvox.backend.scorers.supervector import SupervectorCosine
+from twinvox.backend.transforms import length_norm
+from twinvox.systems.best.shrunk_plda import choose_plda
+from twinvox.systems.system import Choice
+
+SUPERVECTOR_WEIGHT = 2.0  # against PLDA's 1
+RELIABILITY_PAIRS = 1000
+
+
+def measure_reliability(development: Development) -> Reliability:
+    """From a sample of the target trials."""
+    embeddings, targets = development.training.embeddings, development.trials.pairs[development.trials.target]
+    assert embeddings.supervectors is not None
+    pairs = targets[np.random.default_rng(0).permutation(len(targets))[:RELIABILITY_PAIRS]]
+    cosines = [np.dot(*length_norm(np.asarray(embeddings.supervectors[pair], np.float32))) for pair in pairs]
+    longest = float(np.quantile(embeddings.seconds[targets[:, 0]], 0.99))
+    return Reliability.fit(np.array(cosines), embeddings.seconds[pairs], longest)
+
+
+def fuse_with_supervectors(development: Development, options: Options) -> Choice:
+    normalise = scaled if "snorm" in options.without else normalised
+    cosine = functools.partial(SupervectorCosine.fit, reliability=measure_reliability(development))
+    fit = fused((1.0, choose_plda(development, options, normalise)), (SUPERVECTOR_WEIGHT, normalise(cosine)))
+    return Choice("shrunk PLDA plus the cosine of supervectors", fit)
