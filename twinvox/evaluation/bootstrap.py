@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from twinvox.arrays import Array, compiled
-from twinvox.evaluation.metrics import Roc, crossing
+from twinvox.evaluation.metrics import Cost, Roc, crossing
 
 RESAMPLES = 1000
 THRESHOLDS = 127  # from each class of scores
@@ -76,6 +76,11 @@ def resampled_eer(roc: Roc, scores: Array, target: Array, speakers: tuple[Array,
     ends = ((0, 0), (1, 1))
     eer = crossing(np.pad(miss, ends, constant_values=(0, 1)), np.pad(false_accept, ends, constant_values=(1, 0)))
     return np.where(np.isnan(miss + false_accept).any(axis=1), np.nan, eer)
+
+
+def resampled_min_dcf(roc: Roc, scores: Array, target: Array, speakers: tuple[Array, Array], cost: Cost) -> Array:
+    """Rejecting every trial costs at most 1."""
+    return np.minimum(cost.of(*resampled_rates(scores, target, speakers, thresholds_of(roc))).min(axis=1), 1)
 
 
 def interval(resampled: Array) -> Array:

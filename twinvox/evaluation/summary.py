@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.evaluation.bootstrap import interval, resampled_eer, speaker_draws
+from twinvox.evaluation.bootstrap import interval, resampled_eer, resampled_min_dcf, speaker_draws
 from twinvox.evaluation.metrics import COSTS, DEFAULT_COST, Roc
 
 Row = dict[str, object]
@@ -23,7 +23,11 @@ class Estimate:
         return Estimate(self.value - other.value, self.resampled - other.resampled)
 
     def __str__(self) -> str:
-        return "{:.2f} ({:.2f} to {:.2f})".format(self.value, *self.bounds)
+        return format(self)
+
+    def __format__(self, spec: str) -> str:
+        spec, (low, high) = spec or ".2f", self.bounds
+        return f"{self.value:{spec}} ({low:{spec}} to {high:{spec}})"
 
     @staticmethod
     def mean(estimates: Sequence["Estimate"]) -> "Estimate":
@@ -49,6 +53,11 @@ class Estimate:
 def eer_percent(scores: Array, target: Array, speakers: tuple[Array, Array], roc: Roc | None = None) -> Estimate:
     roc = roc or Roc(scores, target)
     return Estimate(100 * roc.eer, 100 * resampled_eer(roc, scores, target, speakers))
+
+
+def min_dcf(scores: Array, target: Array, speakers: tuple[Array, Array]) -> Estimate:
+    roc = Roc(scores, target)
+    return Estimate(roc.min_dcf(DEFAULT_COST), resampled_min_dcf(roc, scores, target, speakers, DEFAULT_COST))
 
 
 def mean_over_speakers(values: Array, speakers: Array, rows: Array) -> Estimate:
