@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 from twinvox.errors import InputError
 from twinvox.network import extra
@@ -38,12 +39,19 @@ NETWORKS = {
 }
 
 
-def fetch(network: Published) -> Path:
+def _cached_or_downloaded(hub: ModuleType, network: Published) -> Path:
     """The revision is a commit, so a file that is in the cache needs no connection."""
+    place = {"repo_id": network.repository, "filename": network.file, "revision": network.revision}
+    if not isinstance(hub.try_to_load_from_cache(**place), str):
+        hub.get_hf_file_metadata(hub.hf_hub_url(**place))  # offline this fails at once, and a download after 20 s
+    return Path(hub.hf_hub_download(**place))
+
+
+def fetch(network: Published) -> Path:
     hub, source = extra.load("huggingface_hub"), f"{network.file} from Hugging Face's {network.repository}"
     hub.logging.set_verbosity_error()
     try:
-        path = Path(hub.hf_hub_download(network.repository, network.file, revision=network.revision))
+        path = _cached_or_downloaded(hub, network)
     except Exception as error:  # its HTTP client's errors share no other base
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         raise InputError(

@@ -1,0 +1,190 @@
+"""--extractor FILE.onnx through the recipe and the commands, with a tiny untrained network and synthetic voices."""
+
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from helpers import all_scores, follow, lists, recipe, redone, results, run, scores, stamps, table, twinvox, write
+from networks import literal_vector, write_network
+
+from studies.calls import RATE, converse
+from studies.reference_features import reference_features
+from synthetic.voices import Voice
+from twinvox import load
+from twinvox.io import ark
+from twinvox.io.tsv import read_tsv
+from twinvox.systems import SYSTEMS
+
+EVALUATION = ("enroll", "test", "trials")
+EVERY_LIST = ("train", "local_train", *EVALUATION)
+
+
+@pytest.fixture(scope="module")
+def neural(once, voices):
+    """A finished run. The file that it was given has since gone."""
+
+    def build(folder):
+        given = [*lists(voices, EVERY_LIST), "--extractor", write_network(folder / "toy.onnx")]
+        recipe(*given, "--test-durations", "full 3", "--precision", "float32", "--nj", 2, "--exp", folder / "exp")
+        (folder / "toy.onnx").unlink()
+
+    return once("neural", build) / "exp"
+
+
+@pytest.fixture
+def toy(tmp_path):
+    return write_network(tmp_path / "my network.onnx")
+
+
+def vectors(exp, name):
+    return {key: ark.read(entry, exp) for key, entry in table(exp / f"ivectors/network/{name}/ivector.scp").items()}
+
+
+def test_every_system_runs_on_the_networks_vectors(neural, voices):
+    assert set(results(neural)) == {(name, condition) for name in SYSTEMS for condition in ("full", "3s")}
+    assert results(neural)["best", "full"] < 30
+    for key, vector in vectors(neural, "test").items():
+        expected = literal_vector(reference_features(soundfile.read(voices / f"wav/{key}.wav")[0]))
+        np.testing.assert_allclose(vector, expected, atol=1e-3)
+    assert "--num-gauss" not in (neural / "report.html").read_text()
+
+
+def test_a_moved_model_serves_every_command(neural, voices, tmp_path):
+    model, sounds = ["--model", shutil.copytree(neural / "model", tmp_path / "moved")], voices / "wav"
+    both, expected = [*model, "--store", tmp_path / "db"], scores(neural, "best")
+
+    def answer(*words):
+        return json.loads(twinvox(*words, "--json", status=None).stdout)
+
+    for name in ("v30", "v31"):
+        twinvox("enroll", *both, name, sounds / f"{name}-0.wav")
+    llr = pytest.approx(expected["v30", "v30-1"], abs=0.01)
+    assert answer("verify", *both, "v30", sounds / "v30-1.wav")["llr"] == llr
+    assert answer("compare", *model, sounds / "v30-0.wav", sounds / "v30-1.wav")["llr"] == llr
+    ranked = {row["name"]: row["llr"] for row in answer("identify", *both, sounds / "v31-2.wav")["candidates"]}
+    assert ranked == pytest.approx({name: expected[name, "v31-2"] for name in ("v30", "v31")}, abs=0.01)
+    printed = twinvox("embed", *model, sounds / "v30-1.wav").stdout.partition("[")[2].split()[:-1]
+    np.testing.assert_allclose(np.float32(printed), vectors(neural, "test")["v30-1"], atol=1e-3)
+    twinvox("remove", "--store", tmp_path / "db", "v31")
+    assert [row["name"] for row in answer("list", "--store", tmp_path / "db")["speakers"]] == ["v30"]
+
+    keys = list(table(voices / "train/wav.scp"))
+    trials = [f"{a} {b} {'non' * (a[:-1] != b[:-1])}target" for a in keys for b in keys if a != b]
+    given = [
+        "--enroll",
+        voices / "train",
+        "--test",
+        voices / "train",
+        "--trials",
+        write(tmp_path, pairs=trials) / "pairs",
+    ]
+    facts = answer("calibrate", *model, *given, "--out", tmp_path / "new")
+    assert facts["cllr"] <= facts["cllr_before"]
+    assert "llr" in answer(
+        "verify", "--model", tmp_path / "new", "--store", tmp_path / "db", "v30", sounds / "v30-1.wav"
+    )
+
+    recipe(*model, *lists(voices, EVALUATION), "--stop-stage", 9, "--exp", tmp_path / "exp")
+    assert scores(tmp_path / "exp", "best") == pytest.approx(expected, abs=0.01)
+
+
+def test_only_another_network_redoes_the_embeddings(neural, toy, tmp_path):
+    exp = shutil.copytree(neural, tmp_path / "exp")
+    before = stamps(exp)
+    recipe("--exp", exp, "--extractor", toy, "--nj", 1)
+    assert not {name for name in redone(exp, before) if not name.startswith("results")}
+    recipe("--exp", exp, "--extractor", write_network(toy, seed=1), "--systems", "cosine")
+    assert {"ivectors/network/train", "ivectors/network/test", "model", "previous-model"} <= redone(exp, before)
+    assert (
+        load(exp / "previous-model").embedding_id
+        == load(neural / "model").embedding_id
+        != load(exp / "model").embedding_id
+    )
+
+
+def test_with_no_training_lists_the_run_scores_with_the_raw_cosine(neural, voices, toy, tmp_path):
+    said = recipe(
+        *lists(voices, EVALUATION), "--extractor", toy, "--precision", "float32", "--exp", tmp_path / "exp"
+    ).said
+    enrolled, tests = vectors(neural, "enroll"), vectors(neural, "test")
+    for (name, key), score in scores(tmp_path / "exp", "cosine-raw").items():
+        first, second = enrolled[f"{name}-0"], tests[key]
+        assert score == pytest.approx(first @ second / np.linalg.norm(first) / np.linalg.norm(second), abs=1e-4)
+    assert set(results(tmp_path / "exp")) == {("cosine-raw", "full")}
+    assert "there is no model" in said
+
+
+def test_with_calls_to_judge_wide_band_training_is_heard_in_the_telephones_band(voices, toy, tmp_path):
+    calls = shutil.copytree(voices / "test", tmp_path / "test")
+    for key, path in table(calls / "wav.scp").items():
+        soundfile.write(calls / f"{key}.wav", soxr.resample(soundfile.read(path)[0], 16000, RATE), RATE, "ULAW")
+    write(calls, wav_scp=[f"{key} {calls}/{key}.wav" for key in table(calls / "wav.scp")])
+    given = [*lists(voices), "--test", calls, "--extractor", toy, "--systems", "best", "--exp", tmp_path / "exp"]
+    assert "at 8000 Hz" in recipe(*given, "--cut-by", "clock", "--precision", "float32").said
+    model, wide = load(tmp_path / "exp/model"), soundfile.read(voices / "wav/v0-0.wav")[0][: 160 * 1000 + 240]
+    narrow = soxr.resample(soxr.resample(wide, 16000, RATE), RATE, 16000)
+    tile = vectors(tmp_path / "exp", "train_10s")["v0-0-0000"]
+    near, far = (np.linalg.norm(tile - literal_vector(reference_features(own))) for own in (narrow, wide))
+    assert near < 0.2 * far
+    llr = model.score(model.embed(voices / "wav/v30-0.wav"), model.embed(calls / "v30-1.wav"))
+    assert llr == pytest.approx(scores(tmp_path / "exp", "best")["v30", "v30-1"], abs=0.01)
+
+
+def test_unlabelled_calls_give_a_model_and_their_shared_prompt_is_left_out(toy, tmp_path):
+    prompt = Voice.draw(99).speak(8, 0, RATE)
+    (tmp_path / "calls").mkdir()
+    for call in range(8):
+        agent, customer = (Voice.draw(voice).speak(24, voice, RATE) for voice in (call, 10 + call))
+        talk = converse(agent, customer, np.random.default_rng(call))
+        soundfile.write(tmp_path / f"calls/{call}.wav", np.vstack([np.outer(prompt, [1, 0]), talk]), RATE)
+    advice = run("utils/import_calls.py", "calls", "lists", cwd=tmp_path)
+    follow(advice, "--extractor", toy, "--systems", "plda-local best", cwd=tmp_path)
+    exp = tmp_path / "exp/lists"
+    assert load(exp / "model").system == "best"
+    assert max(map(float, table(exp / "ivectors/network/dev/utt2dur").values())) < 24
+
+
+def test_a_wrong_file_or_option_gets_one_error_before_any_work(voices, toy, tmp_path):
+    given = [*lists(voices), "--exp", tmp_path / "exp", "--extractor"]
+    nameless = write_network(tmp_path / "nameless.onnx", ("in", "out"))
+    for words, message in (
+        (["absent.onnx"], "there is no file"),
+        (["campplsu"], "campplus"),
+        ([nameless], "--network-family"),
+        ([toy, "--vectors", "xvector.scp"], "a network takes audio"),
+    ):
+        (error,) = [line for line in recipe(*given, *words, status=2).stderr.splitlines() if "error" in line]
+        assert message in error
+    assert not (tmp_path / "exp/data").exists()
+    assert (
+        "front end of wespeaker"
+        in run("steps/fetch_network.py", *given, nameless, "--network-family", "wespeaker").said
+    )
+
+
+def test_no_telemetry_package_is_loaded_and_nothing_is_written_at_home(toy, tmp_path):
+    program = f"""if True:
+        import sys
+        from twinvox.network import engines
+        onnx = open({str(toy)!r}, "rb").read()
+        engines.interpreted(onnx, "embedding", 1), engines.compiled(onnx, "embedding", 1, "float32")
+        print([name for name, module in sys.modules.items() if name.startswith("openvino_telemetry") and module])"""
+    (home := tmp_path / "home").mkdir()
+    assert run(sys.executable, "-c", program, env={"HOME": str(home)}).stdout == "[]\n"
+    assert not list(home.rglob("*"))
+
+
+def test_experiments_with_two_extractors_are_compared_on_their_shared_trials(neural, finished, tmp_path):
+    said = run("utils/compare_experiments.py", finished, neural, "--tsv", tmp_path / "out.tsv").stdout
+    rows = read_tsv(tmp_path / "out.tsv")
+    assert len(rows) == 2 * 2 * len(SYSTEMS)
+    for row in rows:
+        ours, theirs = (results(exp, row["measure"])[row["system_a"], row["condition"]] for exp in (finished, neural))
+        found = [float(row[name]) for name in ("a", "b", "difference")]
+        assert found == pytest.approx([ours, theirs, theirs - ours], abs=2e-3)
+    assert "72 at full" in said
+    assert all_scores(finished) != all_scores(neural)
