@@ -33,19 +33,18 @@ def median_seconds(work: Callable[[], object]) -> str:
 
 def add_strangers(model: Model, store: Path, count: int, like: Embedding) -> None:
     """Random embeddings of the real size."""
-    assert like.supervector is not None
     rng, spread = np.random.default_rng(0), (like.vector - model.centre).std()
     with open_store(store, model, write=True) as speakers, progress_bar("enrolling", count) as bar:
         for number in range(count):
             vector = rng.normal(model.centre, spread).astype(np.float32)
-            levels = rng.integers(-20, 21, like.supervector.shape, np.int8)
+            levels = None if like.supervector is None else rng.integers(-20, 21, like.supervector.shape, np.int8)
             speakers.enroll(f"stranger {number}", [Embedding(vector, 30, levels)], model)
             bar.update()
 
 
 def main() -> None:
     parser = tool_parser(__doc__, model="a model/ folder", audio="40 s or more of one speaker")
-    parser.add_argument("--speakers", type=int, default=100_000, help="in the store, at 62 kB each [%(default)s]")
+    parser.add_argument("--speakers", type=int, default=100_000, help="in the store, at up to 62 kB each [%(default)s]")
     add_out_option(parser)
     options = parser.parse_args()
     out, samples = fresh_folder(options.out, "verify"), Recording(options.audio, RATE).read(0, slice(0, 40 * RATE))

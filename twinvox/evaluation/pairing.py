@@ -20,6 +20,6 @@ def shared_lines(first: Trials, second: Trials) -> tuple[Array, Array]:
     codes = [
         models[n][own.model].astype(np.int64) * stride + tests[n][own.test] for n, own in enumerate((first, second))
     ]
-    _, in_first, in_second = np.intersect1d(*codes, return_indices=True)
+    _, in_first, in_second = np.intersect1d(codes[0], codes[1], return_indices=True)
     order = np.argsort(in_first)
     return in_first[order], in_second[order]

@@ -15,6 +15,7 @@ from twinvox.progress import progress_bar
 from twinvox.workflow.digests import arrays_digest, digest_of
 
 MIN_SPEECH_SECONDS = 1.0  # for a verdict
+COPY_DISTANCE = 0.02  # one less the cosine: a copy in another format is this near, and another recording is not
 Archives = Mapping[str, Mapping[str, Array]]  # a file's name -> the arrays in it
 Name = TypeVar("Name", bound=Hashable)
 
@@ -44,6 +45,10 @@ class Extractor(ABC):
     @classmethod
     @abstractmethod
     def load(cls, saved: SavedExtractor) -> Self: ...
+
+    def copy_distance(self, seconds: float) -> float:
+        """Under a network, two long recordings of one voice draw together, to as little as 2 / seconds."""
+        return min(COPY_DISTANCE, 1 / seconds) if seconds > 0 else COPY_DISTANCE
 
     @property
     def identity(self) -> str:

@@ -10,7 +10,7 @@ from twinvox.arrays import Array
 from twinvox.data.cuts import Span
 from twinvox.data.embeddings import Embedding
 from twinvox.data.sound import READERS, Sound, SoundReader
-from twinvox.extractors.interface import Name, SavedExtractor, SoundExtractor
+from twinvox.extractors.interface import COPY_DISTANCE, Name, SavedExtractor, SoundExtractor
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, FrontEnd
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.features.warping import WARPED_RANGE
@@ -55,6 +55,9 @@ class IvectorExtractor(SoundExtractor):
     def for_jobs(self) -> Self:
         """A model of format 1 rounds in the recipe and not in the twinvox command, and keeps its ratios in both."""
         return replace(self, rounding=True)
+
+    def copy_distance(self, seconds: float) -> float:
+        return COPY_DISTANCE
 
     def reader(self) -> SoundReader:
         return READERS[self.takes](self.front_end.mfcc)

@@ -18,7 +18,6 @@ from twinvox.io.text import normal_id
 from twinvox.serving.model import Model
 from twinvox.serving.store_file import StoreFile, transaction
 
-SAME_RECORDING_COSINE = 0.98  # a copy in another format is this near; two recordings of one speaker are not
 SAME_RECORDING_SLACK = 0.1  # of its seconds of speech
 NAME_CHARACTERS = 200
 CHECKED_WHOLE_BYTES = 64 << 20  # in a larger store, a command checks the rows that it reads
@@ -34,10 +33,10 @@ def checked_name(name: str) -> str:
     return name
 
 
-def _same_recording(old: Embedding, new: Embedding, centre: Array) -> bool:
+def _same_recording(old: Embedding, new: Embedding, model: Model) -> bool:
     differ_in_length = abs(old.seconds - new.seconds) > SAME_RECORDING_SLACK * old.seconds  # False if unknown
-    cosine = length_norm(old.vector - centre) @ length_norm(new.vector - centre)
-    return bool(cosine >= SAME_RECORDING_COSINE and not differ_in_length)
+    cosine = length_norm(old.vector - model.centre) @ length_norm(new.vector - model.centre)
+    return bool(1 - cosine <= model.extractor.copy_distance(old.seconds) and not differ_in_length)
 
 
 def _checksum(row: Row) -> bytes:
@@ -113,7 +112,7 @@ class Store:
         kept = self._recordings(name)
         before = len(kept)
         for new in embeddings:
-            if not any(_same_recording(old, new, model.centre) for old in kept):
+            if not any(_same_recording(old, new, model) for old in kept):
                 levels = None if new.supervector is None else new.supervector.tobytes()
                 self._insert(
                     "recordings", (name, _stored_seconds(new.seconds), new.vector.astype("<f4").tobytes(), levels)
