@@ -89,6 +89,13 @@ def speech():
 
 
 @pytest.fixture(scope="session")
+def campplus():
+    file = os.environ.get("TWINVOX_CAMPPLUS", "")
+    need(Path(file).is_file(), "3D-Speaker's CAM++ in ONNX: set TWINVOX_CAMPPLUS")
+    return Path(file).resolve()
+
+
+@pytest.fixture(scope="session")
 def kaldi():
     folder = os.environ.get("TWINVOX_KALDI", "")
     need(folder and Path(folder, "compute-eer").exists(), "Kaldi's programs: set TWINVOX_KALDI")

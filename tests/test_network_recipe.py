@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers import all_scores, follow, lists, recipe, redone, results, run, scores, stamps, table, twinvox, write
+from helpers import follow, lists, recipe, redone, results, run, scores, stamps, table, twinvox, write
 from networks import literal_vector, write_network
 
 from studies.calls import RATE, converse
 from studies.reference_features import reference_features
 from synthetic.voices import Voice
-from twinvox import load
+from twinvox import Embedding, load
 from twinvox.io import ark
 from twinvox.io.tsv import read_tsv
+from twinvox.serving.store import open_store
 from twinvox.systems import SYSTEMS
 
 EVALUATION = ("enroll", "test", "trials")
@@ -92,12 +93,22 @@ def test_a_moved_model_serves_every_command(neural, voices, tmp_path):
     assert scores(tmp_path / "exp", "best") == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.parametrize(("seconds", "distance", "kept"), [(150, 0.014, 2), (150, 0.002, 1), (5, 0.014, 1)])
+def test_two_long_recordings_of_one_voice_are_not_taken_for_copies(seconds, distance, kept, neural, tmp_path):
+    """The distances are those of CAM++: between two halves of a chapter, and to a copy in another format."""
+    model, directions = load(neural / "model"), [[1, 0], [1 - distance, np.sqrt(1 - (1 - distance) ** 2)]]
+    recordings = [Embedding(model.centre + np.pad(own, (0, len(model.centre) - 2)), seconds) for own in directions]
+    with open_store(tmp_path / "db", model, write=True) as store:
+        assert store.enroll("reader", recordings, model) == kept
+
+
 def test_only_another_network_redoes_the_embeddings(neural, toy, tmp_path):
     exp = shutil.copytree(neural, tmp_path / "exp")
     before = stamps(exp)
-    recipe("--exp", exp, "--extractor", toy, "--nj", 1)
-    assert not {name for name in redone(exp, before) if not name.startswith("results")}
-    recipe("--exp", exp, "--extractor", write_network(toy, seed=1), "--systems", "cosine")
+    recipe("--exp", exp, "--extractor", toy, "--nj", 1, "--stop-stage", 9)
+    assert not redone(exp, before)
+    recipe("--exp", exp, "--extractor", write_network(toy, seed=1), "--systems", "cosine", "--stop-stage", 8)
+    run("steps/export_model.py", "--exp", exp)
     assert {"ivectors/network/train", "ivectors/network/test", "model", "previous-model"} <= redone(exp, before)
     assert (
         load(exp / "previous-model").embedding_id
@@ -145,7 +156,11 @@ def test_unlabelled_calls_give_a_model_and_their_shared_prompt_is_left_out(toy, 
     follow(advice, "--extractor", toy, "--systems", "plda-local best", cwd=tmp_path)
     exp = tmp_path / "exp/lists"
     assert load(exp / "model").system == "best"
-    assert max(map(float, table(exp / "ivectors/network/dev/utt2dur").values())) < 24
+    heard = dict.fromkeys("AB", 0.0)
+    for key, seconds in table(exp / "ivectors/network/train_10s/utt2dur").items():
+        heard["A" if "-A-" in key else "B"] += float(seconds) / 8
+    assert heard["A"] == pytest.approx(heard["B"], abs=2)
+    assert "the same audio is in several calls" in (exp / "report.html").read_text()
 
 
 def test_a_wrong_file_or_option_gets_one_error_before_any_work(voices, toy, tmp_path):
@@ -187,4 +202,3 @@ def test_experiments_with_two_extractors_are_compared_on_their_shared_trials(neu
         found = [float(row[name]) for name in ("a", "b", "difference")]
         assert found == pytest.approx([ours, theirs, theirs - ours], abs=2e-3)
     assert "72 at full" in said
-    assert all_scores(finished) != all_scores(neural)

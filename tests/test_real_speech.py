@@ -1,7 +1,7 @@
 """On a part of the libri corpus: about a minute of each chapter, and ten speechocean762 speakers."""
 
 import json
-from itertools import cycle
+from itertools import combinations, cycle
 
 import numpy as np
 import pytest
@@ -9,14 +9,19 @@ import soundfile
 import soxr
 from helpers import follow, recipe, results, run, scores, table, twinvox, write
 from test_features import MFCC, signal
+from test_network import cosine, embed, extractor_of
 
 from studies.calls import write_calls
+from studies.reference_features import reference_features
 from studies.thresholds import false_accept_rate
+from twinvox import load
 from twinvox.errors import Faults
+from twinvox.evaluation.metrics import Roc
 from twinvox.features.frontend import FrontEnd
 from twinvox.features.vad import VqVad
 from twinvox.io.datadir import read_data_dir
 from twinvox.io.tsv import read_tsv
+from twinvox.network import engines, inference
 
 FILES = {"train-clean-5": 4, "dev-clean": 6, "dev-other": 6, "test-clean": 8}  # of each chapter
 
@@ -51,13 +56,13 @@ def readers(libri):
 def test_a_reduced_recipe_reaches_its_error_rates_and_keeps_its_promises(libri):
     errors, cllrs, min_cllrs = (results(libri, column) for column in ("eer", "cllr", "min_cllr"))
     assert len(errors) == 24
-    for condition, (cosine, best, cllr) in {
+    for condition, (plain, best, cllr) in {
         "10s": (7.5, 3.5, 0.2),
         "5s": (9.5, 5, 0.23),
         "3s": (12.5, 6.5, 0.3),
     }.items():
         assert errors["best", condition] < min(best, errors["cosine", condition])
-        assert errors["cosine", condition] < cosine
+        assert errors["cosine", condition] < plain
         assert cllrs["best", condition] < min(cllr, min_cllrs["best", condition] + 0.05)
         assert all(cllrs[name, condition] < min_cllrs[name, condition] + 0.1 for name in ("twin", "plda-local"))
         assert 0.003 < false_accept_rate(libri, condition, 0.01) < 0.03
@@ -72,6 +77,29 @@ def test_compare_gives_the_recipes_score_for_the_same_audio(libri, tmp_path):
         )
     verdict = twinvox("compare", "--model", libri / "model", tmp_path / "a.wav", tmp_path / "b.wav", "--json")
     assert json.loads(verdict.stdout)["llr"] == pytest.approx(expected, abs=0.002)
+
+
+def test_campplus_gives_the_reference_vectors_in_the_fastest_precision(libri, campplus, monkeypatch):
+    monkeypatch.setattr(inference, "WORTH_COMPILING_FRAMES", 0)
+    extractor = extractor_of(campplus, precision=engines.BFLOAT16 if engines.has_bfloat16() else engines.FLOAT32)
+    reference = engines.interpreted(extractor.onnx, extractor.description.output, threads=1)
+    for recording, seconds in zip(readers(libri)[::40], cycle([10, 3, 4.56]), strict=False):
+        samples = soundfile.read(recording.entry, int(seconds * 16000))[0]
+        assert cosine(embed(extractor, samples).vector, reference(reference_features(samples)[None])[0]) > 0.999
+
+
+def test_twenty_speakers_give_campplus_a_model_that_is_calibrated_on_others(libri, campplus, tmp_path):
+    run("utils/subset_data_dir.py", libri / "corpus/local_train", tmp_path / "few", "--speakers", 20)
+    given = ["--local-train", tmp_path / "few", "--max-cuts-per-speaker", 3, "--systems", "best", "--nj", 1]
+    recipe(*given, "--extractor", campplus, "--stop-stage", 8, "--exp", tmp_path / "exp")
+    run("steps/export_model.py", "--exp", tmp_path / "exp")
+    model, chapters = load(tmp_path / "exp/model"), sorted(table(libri / "corpus/enroll/wav.scp").items())[:36]
+    heard = {key: model.embed_samples(*soundfile.read(path, 8 * 16000)) for key, path in chapters}
+    pairs = list(combinations(heard, 2))
+    target = np.array([first.split("-")[0] == second.split("-")[0] for first, second in pairs])
+    roc = Roc(np.array([model.score(heard[first], heard[second]) for first, second in pairs]), target)
+    assert roc.eer < 0.05
+    assert roc.cllr < roc.min_cllr + 0.15
 
 
 def test_vq_vad_beats_an_energy_threshold_in_noise(speech):

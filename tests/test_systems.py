@@ -142,6 +142,16 @@ def test_calibration_recovers_true_ratios_that_depend_on_duration(rng):
     np.testing.assert_array_equal(calibration(scores, seconds, np.full(60000, 100)), ours)
 
 
+def test_calibration_follows_the_trend_to_enrolments_somewhat_longer_than_any_seen(rng):
+    target, seconds, tested = rng.random(60000) < 0.5, rng.choice([10.0, 20, 30], 60000), np.full(60000, 5)
+    calibration = Calibration.fit(
+        3 * target + rng.standard_normal(60000) - 6 / np.sqrt(seconds), target, seconds, tested
+    )
+    at_90, at_900 = calibration(np.full(2, 1.5 - 6 / np.sqrt(90)), np.array([90, 900]), tested[:2])
+    assert at_90 == pytest.approx(0, abs=0.25)
+    assert at_900 == pytest.approx(at_90, abs=1e-6)
+
+
 def test_a_long_recording_is_scaled_back_to_the_longest_in_development(rng):
     voice, seconds = rng.standard_normal(5000), rng.choice([3.0, 10, 20], (200, 2))
 

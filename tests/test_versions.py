@@ -1,6 +1,6 @@
 """A step whose results change must raise its VERSION, or finished experiments would keep the old ones.
 
-tests/saved/steps.json sums up each output of four tiny runs. After raising a version, record them anew:
+tests/saved/steps.json sums up each output of five tiny runs. After raising a version, record them anew:
 
     TWINVOX_RECORD_STEPS=1 tests/run.sh -n 0 tests/test_versions.py
 """
@@ -12,6 +12,7 @@ import re
 import numpy as np
 import pytest
 from helpers import ROOT, SMALL, lists, recipe, write
+from networks import write_network
 
 from twinvox.io import ark
 from twinvox.workflow.experiment import Experiment
@@ -19,7 +20,7 @@ from twinvox.workflow.experiment import Experiment
 RECORD = ROOT / "tests/saved/steps.json"
 EVALUATION = ("enroll", "test", "trials")
 ROUNDING = 2e-3
-NOT_RESULTS = (".scp", ".key", ".pdf", ".wav", "audio.jsonl", "model.json")  # these hold paths or digests
+NOT_RESULTS = (".scp", ".key", ".pdf", ".wav", ".onnx", "audio.jsonl", "model.json")  # these hold paths or digests
 
 
 def write_cepstra(folder, speakers, takes, frames):
@@ -62,6 +63,11 @@ def with_a_model(voices, folder):
     return ["--model", ROOT / "tests/saved/model-2", *lists(voices, EVALUATION), "--stop-stage", 6]
 
 
+def with_a_network(voices, folder):
+    given = ["--train", voices / "enroll", *lists(voices, EVALUATION), "--test-durations", 3, "--cut-by", "clock"]
+    return [*given, "--extractor", write_network(folder / "toy.onnx"), "--precision", "float32", "--stop-stage", 8]
+
+
 def from_vectors(voices, folder):
     write(folder / "both", utt2spk=["a x", "b y"], utt2dur=["a 3", "b 20"])
     np.savez(folder / "both/v.npz", a=[1.0, 2], b=[3.0, 5])
@@ -102,7 +108,7 @@ def same(figures, recorded):
     return figures == pytest.approx(recorded, rel=ROUNDING, abs=ROUNDING)
 
 
-@pytest.mark.parametrize("options", [from_audio, from_features, with_a_model, from_vectors])
+@pytest.mark.parametrize("options", [from_audio, from_features, with_a_model, with_a_network, from_vectors])
 def test_results_do_not_change_unless_a_version_does(options, voices, tmp_path):
     recipe(*options(voices, tmp_path), "--nj", 1, "--exp", tmp_path / "exp")
     exp, everything = Experiment(tmp_path / "exp"), json.loads(RECORD.read_text())

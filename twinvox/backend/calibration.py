@@ -14,6 +14,8 @@ from twinvox.arrays import Array
 RIDGE, FIRM_RIDGE = 1e-5, 1e-3  # the firm one is for trials that say little of how duration matters
 OUTLIER_SHARES = (1e-4, 0.003, 0.01, 0.03)
 MOST_TRIALS = 50_000  # of each class
+# Impostors score higher against a longer enrolment, so the trend is followed this far past the longest in development.
+REACH_FACTOR, REACH_SECONDS = 3, 120
 LEAST_SLOPE = 0.1  # of the typical one, whatever the durations
 
 
@@ -67,7 +69,11 @@ def _shortness(seconds: Array) -> Array:
 
 def _shortness_range(seconds: Array) -> Array:
     known = _shortness(seconds[~np.isnan(seconds)])
-    return np.quantile(known, [0.01, 0.5, 0.99]) if len(known) else np.zeros(3)
+    if not len(known):
+        return np.zeros(3)
+    least, typical, greatest = np.quantile(known, [0.01, 0.5, 0.99])
+    reach = _shortness(np.minimum(REACH_FACTOR / least**2, REACH_SECONDS))
+    return np.array([min(least, reach), typical, greatest])
 
 
 def _duration_terms(shortness: Array, enrol_seconds: Array, test_seconds: Array) -> list[Array]:
@@ -84,7 +90,7 @@ def _duration_terms(shortness: Array, enrol_seconds: Array, test_seconds: Array)
 @dataclass(frozen=True)
 class Calibration:
     weights: Array  # (2, 4): offset and slope, over the duration terms
-    shortness: Array  # least, typical and greatest in training; an unknown duration counts as typical
+    shortness: Array  # least, typical and greatest that it follows; an unknown duration counts as typical
     outlier_share: float
     rescaling: Array = field(default_factory=lambda: np.array([0.0, 1.0]))  # offset and slope, from a user's own trials
 

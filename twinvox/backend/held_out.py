@@ -11,6 +11,8 @@ from twinvox.backend.calibration import FIRM_RIDGE, RIDGE, Calibration
 from twinvox.errors import UnsupportedError
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.rates import Rates, duration_cells, measure_rates
+from twinvox.evaluation.summary import Estimate, min_cllr
+from twinvox.groups import number
 
 FEW_SPEAKERS = 30  # among fewer, what seems an effect of duration is mostly that of one or two voices
 # In another recording a target keeps a Beta(3.5, 1) share of its lead over impostors: 0.78, give or take 0.18.
@@ -53,6 +55,11 @@ class HeldOutTrials:
     def cost(self, scores: Array) -> float:
         """Their mean minCllr."""
         return float(np.mean([roc.min_cllr for roc in self.rocs(scores)]))
+
+    def resampled_cost(self, scores: Array) -> Estimate:
+        enrolled, tested = number(self.row_person[self.pairs].ravel()).reshape(-1, 2).T
+        groups = self._trials_by_duration
+        return Estimate.mean([min_cllr(scores[r], self.target[r], (enrolled[r], tested[r])) for r in groups])
 
     def _as_across_recordings(self, scores: Array) -> Array:
         """Targets from one recording, lowered to where those from two would lie."""

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from twinvox.arrays import Array, compiled
-from twinvox.evaluation.metrics import Cost, Roc, crossing
+from twinvox.evaluation.metrics import Cost, Roc, crossing, min_cllr_of
 
 RESAMPLES = 1000
 THRESHOLDS = 127  # from each class of scores
@@ -71,16 +71,25 @@ def resampled_rates(
     return below[1].T, 1 - below[0].T
 
 
+def _resampled_curves(scores: Array, target: Array, speakers: tuple[Array, Array], thresholds: Array) -> list[Array]:
+    """The rates, from accepting every trial to rejecting every one."""
+    rates, ends = resampled_rates(scores, target, speakers, thresholds), ((0, 1), (1, 0))
+    return [np.pad(own, ((0, 0), (1, 1)), constant_values=end) for own, end in zip(rates, ends, strict=True)]
+
+
 def resampled_eer(roc: Roc, scores: Array, target: Array, speakers: tuple[Array, Array]) -> Array:
-    miss, false_accept = resampled_rates(scores, target, speakers, thresholds_of(roc))
-    ends = ((0, 0), (1, 1))
-    eer = crossing(np.pad(miss, ends, constant_values=(0, 1)), np.pad(false_accept, ends, constant_values=(1, 0)))
-    return np.where(np.isnan(miss + false_accept).any(axis=1), np.nan, eer)
+    miss, false_accept = _resampled_curves(scores, target, speakers, thresholds_of(roc))
+    return np.where(np.isnan(miss + false_accept).any(axis=1), np.nan, crossing(miss, false_accept))
 
 
 def resampled_min_dcf(roc: Roc, scores: Array, target: Array, speakers: tuple[Array, Array], cost: Cost) -> Array:
-    """Rejecting every trial costs at most 1."""
-    return np.minimum(cost.of(*resampled_rates(scores, target, speakers, thresholds_of(roc))).min(axis=1), 1)
+    just_above = np.nextafter(thresholds_of(roc).astype(np.float32), np.inf)  # the best lies just above an impostor
+    return cost.of(*_resampled_curves(scores, target, speakers, just_above)).min(axis=1)
+
+
+def resampled_min_cllr(roc: Roc, scores: Array, target: Array, speakers: tuple[Array, Array]) -> Array:
+    curves = zip(*_resampled_curves(scores, target, speakers, thresholds_of(roc)), strict=True)
+    return np.array([np.nan if np.isnan(curve).any() else min_cllr_of(*curve) for curve in curves])
 
 
 def interval(resampled: Array) -> Array:

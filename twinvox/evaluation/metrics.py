@@ -37,6 +37,17 @@ def crossing(miss: Array, false_accept: Array) -> Array:
     return miss0 + (miss1 - miss0) * gap0 / (gap0 - gap1)
 
 
+def min_cllr_of(miss: Array, false_accept: Array) -> float:
+    """From an error curve along which `miss` rises from 0 to 1."""
+    targets, nontargets = np.diff(miss), -np.diff(false_accept)
+    shares = targets + nontargets
+    targets, shares = targets[shares > 0], shares[shares > 0]  # the fit takes no weight of 0
+    posterior = scipy.optimize.isotonic_regression(targets / shares, weights=shares).x
+    posterior = posterior.clip(0, 1)  # against rounding
+    entropy = scipy.special.entr(posterior) + scipy.special.entr(1 - posterior)
+    return float(shares @ entropy / (2 * np.log(2)))
+
+
 class Roc:
     """The corners of the error curve, which all lie at target scores."""
 
@@ -72,10 +83,4 @@ class Roc:
     @property
     def min_cllr(self) -> float:
         """Cllr after the best monotonic mapping of the scores."""
-        targets, nontargets = np.diff(self.miss), -np.diff(self.false_accept)
-        shares = targets + nontargets
-        targets, shares = targets[shares > 0], shares[shares > 0]  # the fit takes no weight of 0
-        posterior = scipy.optimize.isotonic_regression(targets / shares, weights=shares).x
-        posterior = posterior.clip(0, 1)  # against rounding
-        entropy = scipy.special.entr(posterior) + scipy.special.entr(1 - posterior)
-        return float(shares @ entropy / (2 * np.log(2)))
+        return min_cllr_of(self.miss, self.false_accept)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.evaluation.bootstrap import interval, resampled_eer, resampled_min_dcf, speaker_draws
+from twinvox.evaluation.bootstrap import interval, resampled_eer, resampled_min_cllr, resampled_min_dcf, speaker_draws
 from twinvox.evaluation.metrics import COSTS, DEFAULT_COST, Roc
 
 Row = dict[str, object]
@@ -58,6 +58,11 @@ def eer_percent(scores: Array, target: Array, speakers: tuple[Array, Array], roc
 def min_dcf(scores: Array, target: Array, speakers: tuple[Array, Array]) -> Estimate:
     roc = Roc(scores, target)
     return Estimate(roc.min_dcf(DEFAULT_COST), resampled_min_dcf(roc, scores, target, speakers, DEFAULT_COST))
+
+
+def min_cllr(scores: Array, target: Array, speakers: tuple[Array, Array]) -> Estimate:
+    roc = Roc(scores, target)
+    return Estimate(roc.min_cllr, resampled_min_cllr(roc, scores, target, speakers))
 
 
 def mean_over_speakers(values: Array, speakers: Array, rows: Array) -> Estimate:

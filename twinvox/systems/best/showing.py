@@ -6,11 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.calibration import Calibration
 from twinvox.backend.held_out import HeldOutTrials
 from twinvox.evaluation.metrics import DEFAULT_COST
-from twinvox.evaluation.summary import Estimate, mean_over_speakers
-from twinvox.groups import number
+from twinvox.evaluation.summary import Estimate
 
 MIN_GAIN, MIN_GAIN_BITS = 0.02, 1e-3
 
@@ -29,14 +27,8 @@ class Showing:
         return float(np.mean([roc.min_dcf(DEFAULT_COST) for roc in self.trials.rocs(self.scores)]))
 
     @cached_property
-    def cllr(self) -> Estimate:
-        """Once calibrated, in nats, with the enrolled speakers resampled."""
-        trials, target, (enrol_seconds, test_seconds) = self.trials, self.trials.target, self.trials.seconds.T
-        llr = Calibration.fit(self.scores, target, enrol_seconds, test_seconds)(
-            self.scores, enrol_seconds, test_seconds
-        )
-        losses, speakers = np.logaddexp(0, np.where(target, -llr, llr)), number(trials.row_person[trials.pairs[:, 0]])
-        return Estimate.mean([mean_over_speakers(losses, speakers, rows) for rows in (target, ~target)])
+    def resampled_cost(self) -> Estimate:
+        return self.trials.resampled_cost(self.scores)
 
     def leads(self, other: "Showing") -> bool:
         """By a share of the cost, and then by an amount, so that trials with no errors left decide nothing."""
@@ -44,4 +36,6 @@ class Showing:
 
     def is_proven_against(self, other: "Showing") -> bool:
         """Its lead is not paid for at strict thresholds, and does not rest on a few speakers."""
-        return self.leads(other) and self.min_dcf <= other.min_dcf and (other.cllr - self.cllr).sign > 0
+        if not self.leads(other) or self.min_dcf > other.min_dcf:
+            return False
+        return (other.resampled_cost - self.resampled_cost).sign > 0

@@ -1,0 +1,91 @@
+"""`best` on another extractor's vectors, here synthetic: it leaves the raw cosine only as far as it can prove."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import eer
+from scipy.spatial.distance import cdist
+
+import twinvox
+from synthetic.conversations import World
+from twinvox.backend.curation import curate
+from twinvox.backend.development import plan_development
+from twinvox.backend.packing import pack, unpack
+from twinvox.backend.scorers.compressed import compressed
+from twinvox.data.embeddings import Embeddings
+from twinvox.data.folds import assign_roles
+from twinvox.evaluation.metrics import Roc
+from twinvox.systems import SYSTEMS, Options
+from twinvox.systems.best.from_cosine import WHITENING_SHRINKAGE, whitened_cosine
+from twinvox.systems.best.showing import Showing
+from twinvox.systems.notebook import training_set
+
+OPTIONS = Options()
+SPHERICAL = World(np.eye(60), np.zeros((1, 60)), 1.2 * np.eye(60))  # here nothing can beat the cosine
+
+
+def development_of(world, count, seed=0, distort=lambda vectors: vectors):
+    speakers = np.repeat(np.arange(count), 8)
+    vectors = distort(world.speak(speakers, np.arange(len(speakers)), np.random.default_rng(seed)).vectors)
+    return plan_development(curate(training_set(vectors, speakers), OPTIONS)[0])
+
+
+def choice(development):
+    return SYSTEMS["best"].tuned(development, OPTIONS).choice
+
+
+@pytest.mark.parametrize("count", [8, 20, 100])
+@pytest.mark.parametrize("seed", range(3))
+def test_where_nothing_can_beat_the_cosine_it_stays(count, seed):
+    assert choice(development_of(SPHERICAL, count, seed)) == "raw cosine"
+
+
+def test_it_goes_all_the_way_where_many_speakers_prove_it_and_part_of_the_way_with_few():
+    assert choice(development_of(World.draw(0), 300)).startswith("shrunk PLDA")
+    assert choice(development_of(World.draw(0, 30, channel_strength=3), 32)).startswith("50% raw cosine")
+
+
+def test_roots_are_taken_where_a_few_large_values_would_decide():
+    assert "roots" in choice(development_of(SPHERICAL, 100, distort=lambda vectors: vectors * np.abs(vectors)))
+
+
+def test_the_whitened_cosine_of_roots_is_its_equation_and_survives_saving():
+    rng = np.random.default_rng(0)
+    known, enrol, test = 1 + rng.standard_normal((3, 40, 6)) * np.arange(1, 7)
+    roots = [np.sign(own) * np.abs(own) ** 0.5 for own in (known, enrol, test)]
+    known_roots, enrol_roots, test_roots = (own - roots[0].mean(axis=0) for own in roots)
+    covariance = np.cov([own / np.linalg.norm(own) for own in known_roots], rowvar=False, bias=True)
+    covariance += WHITENING_SHRINKAGE * (np.trace(covariance) / 6 * np.eye(6) - covariance)
+    factor = np.linalg.cholesky(np.linalg.inv(covariance))
+    scorer = compressed(whitened_cosine)(training_set(known, np.arange(40) // 4), OPTIONS)
+    found = unpack(*pack(scorer), "").compare(*(Embeddings(own, np.full(40, np.nan)) for own in (enrol, test)))
+    np.testing.assert_allclose(found, 1 - cdist(enrol_roots @ factor, test_roots @ factor, "cosine"), atol=1e-9)
+
+
+def test_a_lead_proves_nothing_if_it_rests_on_one_speaker_or_is_paid_for_at_strict_thresholds():
+    trials, rng = development_of(SPHERICAL, 60).trials, np.random.default_rng(0)
+    scores = 3.5 * trials.target + rng.standard_normal(len(trials.target))
+    holder = Showing(trials, scores - 6 * (trials.target & (trials.row_person[trials.pairs[:, 0]] == 0)))
+    by_one, by_all = Showing(trials, scores), replace(holder, scores=holder.scores + trials.target)
+    reckless = replace(holder, scores=by_all.scores + 9 * (rng.random(len(scores)) < 0.005))
+    assert all(rival.leads(holder) for rival in (by_one, by_all, reckless))
+    assert [rival.is_proven_against(holder) for rival in (by_one, by_all, reckless)] == [False, True, False]
+
+
+def test_calls_in_which_nobody_recurs_still_give_ratios_that_hold_across_calls():
+    """A fifth of what two cuts of one call share is its channel, which development targets cannot show."""
+    world = World(np.eye(100), 0.5 * np.eye(100), 0.5 * np.eye(100))
+    who, (enrol, test) = np.repeat(np.arange(80), 6), world.trials(300, 1)
+    vectors = world.speak(who, who, np.random.default_rng(0)).vectors
+    llr = twinvox.fit("best", vectors, who, conversations=who, local=True).score(enrol.vectors, test.vectors)
+    roc = Roc(llr.ravel(), (enrol.speakers[:, None] == test.speakers).ravel())
+    assert eer(llr, enrol.speakers, test.speakers) < 1
+    assert roc.cllr - roc.min_cllr < 0.05
+
+
+@pytest.mark.parametrize(("readers", "others_serve"), [(6, True), (24, False)])
+def test_speakers_of_another_corpus_are_impostors_where_the_targets_own_are_too_few(readers, others_serve):
+    speakers, corpora = [*range(readers), *range(readers + 14)], ["read"] * 2 * readers + ["other"] * 14
+    roles = assign_roles(speakers, range(len(speakers)), corpora, [False] * len(speakers), 4)
+    assert roles.development.tolist() == [True] * 2 * readers + [others_serve] * 14
