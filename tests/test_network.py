@@ -3,7 +3,6 @@
 import re
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -187,10 +186,14 @@ def test_reduced_precision_is_used_only_if_the_vectors_stay(error, may_reduce, c
     assert [trial.precision for trial in trials if trial.passed] == [chosen]
 
 
-def test_a_model_that_chose_bfloat16_gives_the_same_vectors_on_any_processor(toy):
-    samples, extractor = Voice.draw(1).speak(3, 0), extractor_of(toy)
-    reduced = replace(extractor, precision=engines.BFLOAT16)
-    assert cosine(embed(reduced, samples).vector, embed(extractor, samples).vector) > 0.99
+def test_a_model_that_chose_bfloat16_uses_float32_on_a_processor_without_it(toy, monkeypatch):
+    asked, exact = [], engines.compiled
+    monkeypatch.setattr(inference, "WORTH_COMPILING_FRAMES", 0)
+    monkeypatch.setattr(engines, "compiled", lambda *given: asked.append(given[-1]) or exact(*given[:-1], "float32"))
+    for present in (True, False):
+        monkeypatch.setattr(engines, "has_bfloat16", lambda present=present: present)
+        embed(extractor_of(toy, precision=engines.BFLOAT16), Voice.draw(1).speak(3, 0))
+    assert asked == [engines.BFLOAT16, engines.FLOAT32]
 
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=60), st.integers(6, 120), st.integers(100, 3000))

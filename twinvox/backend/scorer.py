@@ -63,4 +63,28 @@ class BasicScorer(Scorer):
     def fit(cls, training: Training, options: Options) -> Self: ...
 
 
+@dataclass(frozen=True)
+class Preprocessed(Scorer):
+    """A scorer behind a change of the embeddings that has no parameters."""
+
+    scorer: Scorer
+
+    @staticmethod
+    @abstractmethod
+    def change(embeddings: Embeddings) -> Embeddings: ...
+
+    def prepare(self, embeddings: Embeddings) -> Side:
+        return self.scorer.prepare(self.change(embeddings))
+
+    def score(self, enrol: Side, test: Side) -> Array:
+        return self.scorer.score(enrol, test)
+
+    def save(self) -> Saved:
+        return Saved(parts=[self.scorer])
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(*saved.parts)
+
+
 Fit = Callable[[Training, Options], Scorer]

@@ -1,13 +1,11 @@
 """A scorer that sees each model as one long utterance."""
 
 import functools
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.scorer import Saved, Scorer, Side
+from twinvox.backend.scorer import Preprocessed
 from twinvox.data.embeddings import Embeddings, LazyRows
 from twinvox.groups import group_sums
 
@@ -34,21 +32,6 @@ def pool(embeddings: Embeddings) -> Embeddings:
     return Embeddings(vectors, embeddings.group_seconds, supervectors).as_enrolment()
 
 
-@dataclass(frozen=True)
-class Pooled(Scorer):
+class Pooled(Preprocessed):
     kind = "pooled"
-
-    scorer: Scorer
-
-    def prepare(self, embeddings: Embeddings) -> Side:
-        return self.scorer.prepare(pool(embeddings))
-
-    def score(self, enrol: Side, test: Side) -> Array:
-        return self.scorer.score(enrol, test)
-
-    def save(self) -> Saved:
-        return Saved(parts=[self.scorer])
-
-    @classmethod
-    def load(cls, saved: Saved) -> Self:
-        return cls(*saved.parts)
+    change = staticmethod(pool)
