@@ -83,6 +83,10 @@ def test_calls_in_which_nobody_recurs_still_give_ratios_that_hold_across_calls()
     assert eer(llr, enrol.speakers, test.speakers) < 1
     assert roc.cllr - roc.min_cllr < 0.05
 
+    ours = twinvox.fit("best", vectors, who, conversations=who, local=True, options=Options(extractor_is_ours=True))
+    impostors = enrol.speakers[:, None] != test.speakers
+    assert ours.score(enrol.vectors, test.vectors)[impostors].max() < llr[impostors].max() - 1
+
 
 @pytest.mark.parametrize(("readers", "others_serve"), [(6, True), (24, False)])
 def test_speakers_of_another_corpus_are_impostors_where_the_targets_own_are_too_few(readers, others_serve):

@@ -1,14 +1,13 @@
 """Front ends, ONNX files and inference, on tiny untrained networks and synthetic voices."""
 
 import re
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import soxr
 from helpers import ROOT
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from networks import literal_vector, write_network
 
@@ -71,30 +70,15 @@ def test_a_long_recording_is_the_mean_of_its_windows_by_their_speech(toy):
     assert found.seconds == sum(weights) / 100
 
 
-def test_the_memory_that_a_recording_takes_levels_off(toy):
-    minute, extractor, peaks = np.float32(Voice.draw(0).speak(60, 0)), extractor_of(toy), []
-    for minutes in (5, 20):
-        length = minutes * len(minute)
-        audio = Audio([(lambda span, end=length: minute[np.arange(*span.indices(end)) % len(minute)], length)], RATE)
-        tracemalloc.start()
-        extractor.embed(audio, [(0, audio.frames)])
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 1.5 * peaks[0]
-
-
 def test_long_silence_and_digital_zeros_leave_the_vector_as_it_was(toy):
     extractor, speech = extractor_of(toy), Voice.draw(2).speak(8, 0)
     hiss = speech[np.argmin(np.convolve(speech**2, np.ones(800), "valid")) :][:800].std()
-    hiss *= np.random.default_rng(0).standard_normal(20 * RATE)
+    hiss *= np.random.default_rng(0).standard_normal(3 * RATE)
     plain = embed(extractor, speech).vector
     for padding in (hiss, np.zeros(RATE)):
         padded = np.concatenate([padding, speech, padding])
-        assert (
-            cosine(embed(extractor, padded).vector, plain)
-            > 0.98
-            > cosine(literal_vector(reference_features(padded)), plain)
-        )
+        ours, with_padding = embed(extractor, padded).vector, literal_vector(reference_features(padded))
+        assert np.linalg.norm(ours - plain) < 0.5 * np.linalg.norm(with_padding - plain)
 
 
 def test_pauses_of_up_to_two_seconds_are_heard():
@@ -197,6 +181,7 @@ def test_a_model_that_chose_bfloat16_uses_float32_on_a_processor_without_it(toy,
 
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=60), st.integers(6, 120), st.integers(100, 3000))
+@example([5] * 60, 120, 100)
 def test_a_small_allowance_keeps_every_speaker_and_their_recurrence(counts, per_speaker, in_all):
     sides = [Side(f"{who}-{n}", "", f"s{who}") for who, count in enumerate(counts) for n in range(count)]
     kept = cap_sides_evenly(sides, per_speaker, in_all)

@@ -16,7 +16,7 @@ from twinvox.groups import number
 
 FEW_SPEAKERS = 30  # among fewer, what seems an effect of duration is mostly that of one or two voices
 # In another recording a target keeps a Beta(3.5, 1) share of its lead over impostors: 0.78, give or take 0.18.
-# That is about what libri's training readers keep, under i-vectors and under a network.
+# That is about what libri's training readers keep.
 KEPT_LEAD_SHAPE = 3.5
 
 
@@ -69,10 +69,12 @@ class HeldOutTrials:
             lowered[targets] = usual + rng.beta(KEPT_LEAD_SHAPE, 1, len(targets)) * (scores[targets] - usual)
         return lowered
 
-    def calibration(self, scores: Array, by_duration: bool) -> Calibration:
-        scores = self._as_across_recordings(scores) if self.same_recording else scores
+    def calibration(self, scores: Array, by_duration: bool, fair_impostors: bool) -> Calibration:
+        """Poor targets are allowed for only beside fair impostors. Beside low ones, that would let strangers in."""
+        has_poor_targets = self.same_recording or self.target_speakers < FEW_SPEAKERS
+        scores = self._as_across_recordings(scores) if fair_impostors and self.same_recording else scores
         seconds = self.seconds if by_duration else np.full_like(self.seconds, np.nan)
-        ridge = FIRM_RIDGE if self.same_recording or self.target_speakers < FEW_SPEAKERS else RIDGE
+        ridge = FIRM_RIDGE if fair_impostors and has_poor_targets else RIDGE
         calibration = Calibration.fit(scores, self.target, seconds[:, 0], seconds[:, 1], ridge)
         if calibration.typical_slope <= 0:
             raise UnsupportedError("held-out speakers are told apart no better than by chance; check the labels")

@@ -15,3 +15,4 @@ class Options:
     plda_iters: int = 10
     without: tuple[str, ...] = ()  # the TECHNIQUES to switch off
     note: Callable[[str], None] = lambda _: None  # hears of dimensions that had to be capped
+    extractor_is_ours: bool = False  # it was trained on these speakers, so their impostors score too low

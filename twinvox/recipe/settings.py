@@ -155,9 +155,8 @@ class Settings:
 
     def backend_options(self, note: Callable[[str], None] = lambda _: None) -> Options:
         transforms = TransformOptions(**self.pick("lda_dim", "wccn", "whiten", "radial", "length_norm"))
-        return Options(
-            transforms, self.plda_dim, self.plda_iters, tuple(sorted(set(self.without) & set(TECHNIQUES))), note
-        )
+        without, is_ours = tuple(sorted(set(self.without) & set(TECHNIQUES))), not (self.has_network or self.vectors)
+        return Options(transforms, self.plda_dim, self.plda_iters, without, note, extractor_is_ours=is_ours)
 
 
 OPTIONS = {option.name: option.metadata for option in fields(Settings) if option.metadata}

@@ -81,5 +81,5 @@ class System:
 
 
 def calibrate(scorer: Scorer, held_out_scores: Array, development: Development, options: Options) -> Calibrated:
-    calibration = development.trials.calibration(held_out_scores, by_duration="durations" not in options.without)
-    return Calibrated(scorer, calibration)
+    by_duration, fair_impostors = "durations" not in options.without, not options.extractor_is_ours
+    return Calibrated(scorer, development.trials.calibration(held_out_scores, by_duration, fair_impostors))
