@@ -24,11 +24,13 @@ from twinvox.features.repeats import repeated_frames
 from twinvox.network.description import Description
 from twinvox.network.families import FAMILIES
 from twinvox.network.inference import Inference
+from twinvox.progress import progress_bar
 from twinvox.workflow.digests import arrays_digest, digest_of
 from twinvox.workflow.processes import usable_cores
 
 FILE = "network.onnx"
 VAD_BLOCK_FRAMES = 30_000  # a longer span is searched for speech in parts, which bounds memory
+SHOWN_WINDOWS = 60  # a span of this many shows its progress
 
 
 @dataclass(frozen=True)
@@ -124,9 +126,11 @@ class NetworkExtractor(SoundExtractor):
             if (frames := int(hearing.speech.sum())) >= MIN_SPEECH_FRAMES:
                 windows = tiles(hearing.heard, most=len(hearing.heard))
                 mean = _Mean(name, frames, len(windows))
-                for first, stop in windows:
-                    features = self._features(signal, span[0] + first + runs(hearing.heard[first:stop]))
-                    yield (mean, int(hearing.speech[first:stop].sum())), features
+                with progress_bar("listening", len(windows), disable=len(windows) < SHOWN_WINDOWS) as bar:
+                    for first, stop in windows:
+                        features = self._features(signal, span[0] + first + runs(hearing.heard[first:stop]))
+                        yield (mean, int(hearing.speech[first:stop].sum())), features
+                        bar.update()
 
     def embed_all(self, requests: Iterable[tuple[Sound, Mapping[Name, Span]]]) -> Iterator[tuple[Name, Embedding]]:
         windows = (window for sound, spans in requests for window in self.windows(sound, spans))

@@ -1,4 +1,4 @@
-"""The system `best`, which is put together on the development trials. docs/best.md gives the reasons."""
+"""The preferred system, which is put together on the development trials. docs/best.md gives the reasons."""
 
 from twinvox.backend.development import Development
 from twinvox.backend.options import Options

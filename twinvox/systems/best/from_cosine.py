@@ -1,4 +1,4 @@
-"""`best` on another extractor's vectors: the raw cosine, until development trials prove something else better."""
+"""On another extractor's vectors: the raw cosine, until development trials prove something else better."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""`best` on our own i-vectors: shrunk PLDA plus the cosine of the supervectors, each S-normed."""
+"""On our own i-vectors: shrunk PLDA plus the cosine of the supervectors, each S-normed."""
 
 import functools
 
