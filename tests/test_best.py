@@ -46,6 +46,11 @@ def test_it_goes_all_the_way_where_many_speakers_prove_it_and_part_of_the_way_wi
     assert choice(development_of(World.draw(0, 30, channel_strength=3), 32)).startswith("50% raw cosine")
 
 
+def test_our_own_ivectors_keep_their_s_norm_without_supervectors():
+    development, options = development_of(SPHERICAL, 20), Options(without=("supervector",), extractor_is_ours=True)
+    assert SYSTEMS["best"].tuned(development, options).fit(development.training, options).is_normalised
+
+
 def test_roots_are_taken_where_a_few_large_values_would_decide():
     assert "roots" in choice(development_of(SPHERICAL, 100, distort=lambda vectors: vectors * np.abs(vectors)))
 

@@ -28,8 +28,10 @@ def measure_reliability(development: Development) -> Reliability:
     return Reliability.fit(np.array(cosines), embeddings.seconds[pairs], longest)
 
 
-def fuse_with_supervectors(development: Development, options: Options) -> Choice:
+def fuse_on_ivectors(development: Development, options: Options) -> Choice:
     normalise = scaled if "snorm" in options.without else normalised
+    plda = 1.0, choose_plda(development, options, normalise)
+    if development.training.embeddings.supervectors is None or "supervector" in options.without:
+        return Choice("shrunk PLDA", fused(plda))
     cosine = functools.partial(SupervectorCosine.fit, reliability=measure_reliability(development))
-    fit = fused((1.0, choose_plda(development, options, normalise)), (SUPERVECTOR_WEIGHT, normalise(cosine)))
-    return Choice("shrunk PLDA plus the cosine of supervectors", fit)
+    return Choice("shrunk PLDA plus the cosine of supervectors", fused(plda, (SUPERVECTOR_WEIGHT, normalise(cosine))))
