@@ -36,8 +36,9 @@ step() {
   wait "$child" || stop $?
 }
 
-# Stage 0: the network, if --extractor names one, and the lists.
+# Stage 0: the network, if --extractor names one, the speech detector, and the lists.
 step 0 steps/fetch_network.py
+step 0 steps/fetch_detector.py
 for corpus in "$root"/local/make_*.py; do step 0 "local/${corpus##*/}"; done
 step 0 steps/prepare_data.py
 
@@ -57,6 +58,9 @@ step 0 steps/import_vectors.py
 step 2 steps/find_prompts.py
 step 5 steps/check_precision.py
 step 6 steps/embed_audio.py
+
+# Stage 6, with either extractor: some of the training voices again, in simulated places.
+step 6 steps/simulate_places.py
 
 # Stages 7 and 8: each system's transforms, scorer and calibration.
 step 7 steps/train_transforms.py

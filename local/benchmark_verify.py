@@ -20,7 +20,7 @@ from twinvox.io.audio import Recording, write_wav
 from twinvox.progress import progress_bar
 from twinvox.recipe.tool import tool_parser
 from twinvox.serving.model import Model
-from twinvox.serving.store import open_store
+from twinvox.serving.records import open_records
 
 RATE, REPEATS = 16000, 7
 LENIENT = "--prior", 0.99999  # a rejection would end the command with status 1
@@ -34,11 +34,11 @@ def median_seconds(work: Callable[[], object]) -> str:
 def add_strangers(model: Model, store: Path, count: int, like: Embedding) -> None:
     """Random embeddings of the real size."""
     rng, spread = np.random.default_rng(0), (like.vector - model.centre).std()
-    with open_store(store, model, write=True) as speakers, progress_bar("enrolling", count) as bar:
+    with open_records(store, model, write=True) as speakers, progress_bar("enrolling", count) as bar:
         for number in range(count):
             vector = rng.normal(model.centre, spread).astype(np.float32)
             levels = None if like.supervector is None else rng.integers(-20, 21, like.supervector.shape, np.int8)
-            speakers.enroll(f"stranger {number}", [Embedding(vector, 30, levels)], model)
+            speakers.add(f"stranger {number}", [Embedding(vector, 30, levels)])
             bar.update()
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.evaluation.metrics import Roc
-from twinvox.evaluation.summary import Estimate, Row, cost_columns, curves, eer_percent
+from twinvox.evaluation.summary import Estimate, Row, cost_columns, curves, eer_percent, threshold_rows
 from twinvox.io.tsv import aligned, read_tsv, write_tsv
 from twinvox.recipe.conditions import CAVEATS, Condition, conditions_of
 from twinvox.recipe.layout import score_store
@@ -22,7 +22,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.experiment import STATE, Experiment
 from twinvox.workflow.files import read_json, write_json
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Tables:
     results: list[Row] = field(default_factory=list)
     by_sex: list[Row] = field(default_factory=list)
     differences: list[Row] = field(default_factory=list)
+    thresholds: list[Row] = field(default_factory=list)
     curves: list[Row] = field(default_factory=list)
 
     def write(self, folder: Path, systems: list[str]) -> None:
@@ -39,6 +40,7 @@ class Tables:
             "results.tsv": self.results,
             "tables/by_sex.tsv": self.by_sex,
             "tables/differences.tsv": self.differences,
+            "tables/thresholds.tsv": self.thresholds,
         }
         for name, rows in files.items():
             if rows:
@@ -75,6 +77,7 @@ def measure(exp: Experiment, condition: Condition, target: Array, systems: list[
         )
         tables.results.append(heading | eers[system].columns("eer") | cost_columns(roc) | remarks)
         tables.curves.append(heading | curves(roc) | {"calibrated": facts["calibrated"]})
+        tables.thresholds += [heading | row for row in threshold_rows(roc)]
         tables.by_sex += [heading | row for row in rows_by_sex(condition, scores, target, speakers)]
     tables.differences += paired_differences(condition, eers)
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Stage 2: VQ-VAD on each cut. In training, audio that many calls share is not speech either.
+Stage 2: VQ-VAD on each cut. Audio that many training calls share is not speech either.
 """
 
 from collections import defaultdict
@@ -13,11 +13,12 @@ from twinvox.features.frontend import FrontEnd
 from twinvox.features.repeats import SAMPLED_SIDES, SAMPLED_TILES, common_fingerprints, fingerprints, repeated_frames
 from twinvox.io.shards import ShardWriter, Table
 from twinvox.recipe.cut_tables import cut_task, read_cuts
-from twinvox.recipe.extraction.ivectors import TrainedIvectors
+from twinvox.recipe.extraction.ivectors import PROMPTS_FILE, TrainedIvectors
 from twinvox.recipe.step import Step, run_step
+from twinvox.workflow.files import write_json
 from twinvox.workflow.jobs import Job
 
-VERSION = 1
+VERSION = 2
 
 
 def shared_audio(step: Step, cuts: list[Cut]) -> list[int]:
@@ -42,13 +43,24 @@ def job(job: Job) -> None:
             writer.array(key, "vad", (speech & ~repeated).astype(np.float32))
 
 
+def analysed_cuts(step: Step, group: str) -> list[Cut]:
+    return [cut for cut in read_cuts(step.exp, f"mfcc/{group}") if cut.stop > cut.first and not cut.parts]
+
+
 def main(step: Step) -> None:
-    front_end, tasks = step.plan.part(TrainedIvectors).front_end.settings, []
-    for group in step.settings.groups:
-        if step.needs(output := step.output(f"vad/{group}", [f"mfcc/{group}"], front_end["vad"], place="vad")):
-            cuts = [cut for cut in read_cuts(step.exp, f"mfcc/{group}") if cut.stop > cut.first and not cut.parts]
-            common = shared_audio(step, cuts) if group == "train" else []
-            tasks.append(cut_task(output, cuts, step.settings.nj, front_end=front_end, common=common))
+    extraction, tasks = step.plan.part(TrainedIvectors), []
+    front_end, jobs = extraction.front_end.settings, step.settings.nj
+    if step.needs(output := step.output("vad/train", ["mfcc/train"], front_end["vad"], place="vad")):
+        common = shared_audio(step, cuts := analysed_cuts(step, "train"))
+        write_json(output.work / PROMPTS_FILE, common)
+        tasks.append(cut_task(output, cuts, jobs, front_end=front_end, common=common))
+    else:
+        common = extraction.prompts
+    for group in step.settings.groups[1:]:
+        if step.needs(
+            output := step.output(f"vad/{group}", [f"mfcc/{group}"], front_end["vad"] | {"prompts": common}, "vad")
+        ):
+            tasks.append(cut_task(output, analysed_cuts(step, group), jobs, front_end=front_end, common=common))
     step.run_sharded(tasks)
 
 

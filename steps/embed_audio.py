@@ -5,10 +5,8 @@ Stage 6 with a network or with --model: cut the audio and embed it in one pass.
 """
 
 import functools
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,29 +22,14 @@ from twinvox.io.shards import Key, ShardWriter
 from twinvox.recipe.cut_directories import list_cuts
 from twinvox.recipe.cut_tables import cutter_settings, make_cutter, stretch_task, stretches_of, write_cut
 from twinvox.recipe.embedding_tables import write_embedding
-from twinvox.recipe.extraction.network import PROMPTS, load_network_extractor
 from twinvox.recipe.extraction.one_pass import OnePass
+from twinvox.recipe.extraction.sources import load_extractor
 from twinvox.recipe.losses import check_training_losses
 from twinvox.recipe.step import Step, run_step
-from twinvox.serving import model_folder
-from twinvox.workflow.experiment import Experiment
-from twinvox.workflow.files import read_json
 from twinvox.workflow.jobs import Job
 
-VERSION = 1
+VERSION = 2
 SHARD_SECONDS = 1200  # of audio; a network takes under a minute over these
-
-
-@functools.lru_cache(maxsize=1)  # a job does several shards
-def load_extractor(exp: Path, source_json: str) -> SoundExtractor:
-    source = json.loads(source_json)
-    if "model" in source:
-        extractor = model_folder.load(source["model"]).extractor
-        assert isinstance(extractor, SoundExtractor)
-        return extractor.for_jobs()
-    network = load_network_extractor(Experiment(exp), source["network"]).for_jobs()
-    prompts = read_json(exp / PROMPTS / "prompts.json")["fingerprints"] if source["prompts"] else []
-    return replace(network, prompts=np.array(prompts, int))
 
 
 def planned(
@@ -71,7 +54,7 @@ def pooled_pieces(cuts: list[Cut], tiles: Mapping[Key, Embedding]) -> Iterator[t
 
 
 def job(job: Job) -> dict[str, Any]:
-    extractor = load_extractor(job.exp.folder, json.dumps(job.shard["source"]))
+    extractor = load_extractor(job.exp, job.shard["source"])
     reader, cuts, embedded = extractor.reader(), list[Cut](), dict[Key, Embedding]()
     with ShardWriter(job.work, job.number) as writer:
         for key, embedding in extractor.embed_all(planned(job, extractor, reader, cuts)):

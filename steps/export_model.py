@@ -12,11 +12,13 @@ from twinvox.io import ark
 from twinvox.recipe.backends import TrainedBackends
 from twinvox.recipe.conditions import load_held_out
 from twinvox.recipe.extraction.interface import TrainingExtraction
+from twinvox.recipe.layout import DETECTOR
 from twinvox.recipe.step import Step, run_step
 from twinvox.serving import model_folder
+from twinvox.serving.detector import BY_SIGNAL, FILE, Detector, by_silero
 from twinvox.serving.model import Model
 
-VERSION = 1
+VERSION = 2
 
 
 def set_aside_earlier_model(step: Step, embedding_id: str | None) -> None:
@@ -32,6 +34,11 @@ def set_aside_earlier_model(step: Step, embedding_id: str | None) -> None:
     step.say(f"the earlier model, which its stores still need, is now in {output.folder}")
 
 
+def detector_of(step: Step) -> Detector:
+    file = step.exp / DETECTOR / FILE
+    return by_silero(file.read_bytes()) if "fetch_detector" in step.plan.steps and file.exists() else BY_SIGNAL
+
+
 def gather(step: Step, name: str, folder: Path) -> Model:
     backends, trials = step.plan.part(TrainedBackends), load_held_out(step.exp)
     scorer = backends.scorer(name)
@@ -39,7 +46,9 @@ def gather(step: Step, name: str, folder: Path) -> Model:
     rates = trials.rates(backends.held_out_scores(name, scorer, trials))
     centre = ark.read_arrays(step.exp / "development/centre.ark")["centre"]
     extractor = step.plan.part(TrainingExtraction).extractor(centre)
-    return Model(folder, name, extractor, extractor.identity, centre, scorer, rates)
+    return Model(
+        folder, name, extractor, extractor.identity, centre, scorer, rates, backends.caution(name), detector_of(step)
+    )
 
 
 def main(step: Step) -> None:
@@ -48,7 +57,8 @@ def main(step: Step) -> None:
         step.exp.remove("model")  # it would pass for this run's
         step.say("there is no model, as no system could be calibrated")
         return
-    if step.needs(output := step.output("model", [f"backend/{name}", "development"], {"system": name})):
+    inputs = [f"backend/{name}", "development", *[DETECTOR] * ("fetch_detector" in step.plan.steps)]
+    if step.needs(output := step.output("model", inputs, {"system": name})):
         model_folder.save(model := gather(step, name, output.work))
         set_aside_earlier_model(step, model.embedding_id)
         output.commit()

@@ -52,14 +52,12 @@ def job(job: Job) -> None:
 
 def orders(extraction: TrainedIvectors, group: str) -> Iterator[Order]:
     """Of the training cuts, only those of development trials and cohorts need their supervectors."""
-    exp, final = extraction.exp, f"{extraction.total_variability}/final.ark"
     if group != "train":
-        yield from (Order(cut, final, True) for cut in extraction.cuts(group))
+        yield from (Order(cut, extraction.final_archive, True) for cut in extraction.cuts(group))
         return
-    sides, archives = read_sides(exp), exp.record(extraction.total_variability)["files"]
+    sides, archive_without = read_sides(extraction.exp), functools.cache(extraction.archive_without)
     for use in extraction.uses(extraction.settings.short_duration):
-        unseen = f"{extraction.total_variability}/fold{sides[use.cut.side].fold}.ark"
-        yield Order(use.cut, unseen if unseen in archives else final, use.development or use.reference)
+        yield Order(use.cut, archive_without(sides[use.cut.side].fold), use.development or use.reference)
 
 
 def task_of(extraction: TrainedIvectors, group: str, output: Output, supervectors: bool) -> Task:

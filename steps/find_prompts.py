@@ -1,7 +1,7 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Stage 2 with a network: find the prompts and hold music that many calls share, so that training leaves them out.
+Stage 2 with a network: find the prompts and hold music that many training calls share, to leave them out.
 """
 
 import numpy as np

@@ -19,7 +19,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.systems import SYSTEMS
 from twinvox.workflow.files import read_json
 
-VERSION = 1
+VERSION = 2
 Table = list[dict[str, str]]
 PREFERRED = [name for name, system in SYSTEMS.items() if system.preferred]  # these win a tie
 COSTS = {
@@ -97,6 +97,21 @@ def cost_section(results: Table) -> Section:
     return Section("Costs and calibration", [text], rows=rows, folded=True)
 
 
+def threshold_section(thresholds: Table, system: str) -> Section:
+    text = "Measured on these trials, for the scores in scores/. Elsewhere, the same thresholds give other rates."
+    rows = [
+        {
+            "tests": row["condition"],
+            "threshold": row["threshold"],
+            "false accepts %": f"{float(row['false_accept_percent']):.2g}",
+            "false rejects %": f"{float(row['false_reject_percent']):.1f}",
+        }
+        for row in thresholds
+        if row["system"] == system
+    ]
+    return Section(f"Thresholds of “{system}”", [text], rows=rows)
+
+
 def difference_section(differences: Table) -> Section:
     rows = [
         {
@@ -127,6 +142,7 @@ def sex_section(by_sex: Table) -> Section:
 def measured_sections(step: Step, results: Table, differences: Table, leader: str) -> list[Section]:
     eer_text = ["The rate at which false accepts and false rejects are equally common."]
     details = [
+        threshold_section(table(step.exp / "tables/thresholds.tsv"), step.plan.backends.to_export() or leader),
         cost_section(results),
         difference_section(differences),
         sex_section(table(step.exp / "tables/by_sex.tsv")),

@@ -2,6 +2,8 @@
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
 Stage 8: lay out the development trials; then train each system's scorer, and calibrate it on them.
+
+If stage 6 has simulated places, each system is tried there too.
 """
 
 from collections import defaultdict
@@ -11,20 +13,24 @@ from pathlib import Path
 
 import numpy as np
 
+from twinvox.backend.caution import Caution
+from twinvox.backend.caution_training import fit_caution
 from twinvox.backend.options import Options
 from twinvox.backend.scorer import Scorer
 from twinvox.backend.transforms import Transform
 from twinvox.errors import InputError, UnsupportedError
+from twinvox.extractors import EXTRACTORS
 from twinvox.io import ark
-from twinvox.recipe.backends import Status, TrainedBackends, write_scorer
+from twinvox.recipe.backends import CAUTION_FILE, Status, TrainedBackends, write_scorer
 from twinvox.recipe.data_folder import read_sides
+from twinvox.recipe.places import PLACES, SimulatedPlaces
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
 from twinvox.systems import SYSTEMS, System
 from twinvox.systems.system import calibrate
 from twinvox.workflow.files import write_json
 
-VERSION = 2
+VERSION = 3
 
 
 def write_development(step: Step, data: TrainingData, folder: Path) -> None:
@@ -55,7 +61,16 @@ def fit_scorer(step: Step, name: str, data: TrainingData, options: Options, stat
     return system, system.fit(data.curated, options, transform)
 
 
-def train(step: Step, name: str, data: TrainingData, folder: Path) -> Status:
+def train_caution(system: System, data: TrainingData, places: SimulatedPlaces, options: Options) -> Caution:
+    """By a scorer that has not met the voices of the places' trials, under whatever label they recur."""
+    training, tried = data.curated, np.isin(data.curated.labels.side, places.tried_sides)
+    scorer = system.fit(training.take(~np.isin(training.speakers, training.speakers[tried])), options)
+    persons = dict(zip(training.labels.side[tried].tolist(), training.speakers[tried].tolist(), strict=True))
+    least = EXTRACTORS[data.extraction.name].place_lifts.unforeseen
+    return fit_caution(scorer, places.space, list(places.visits(persons)), least)
+
+
+def train(step: Step, name: str, data: TrainingData, places: SimulatedPlaces | None, folder: Path) -> Status:
     """A system that can be fitted but not calibrated still scores."""
     options, status = step.settings.backend_options(), Status()
     try:
@@ -72,6 +87,9 @@ def train(step: Step, name: str, data: TrainingData, folder: Path) -> Status:
     except UnsupportedError as error:
         status.uncalibrated = str(error)
     write_scorer(folder, scorer)
+    if places and not status.uncalibrated:
+        with suppress(UnsupportedError):  # its model then expects the worst of an unknown place
+            ark.write_arrays(folder / CAUTION_FILE, train_caution(system, data, places, options).save())
     return status
 
 
@@ -102,13 +120,14 @@ def main(step: Step) -> None:
     if step.needs(output := step.output("development", data.inputs, data.settings)):
         write_development(step, data, output.work)
         output.commit()
+    places = SimulatedPlaces(step.exp) if "simulate_places" in step.plan.steps else None
     for name in backends.names:
         system = SYSTEMS[name]
-        inputs = ["development", *[f"transforms/{name}"] * system.transformed]
+        inputs = ["development", *[f"transforms/{name}"] * system.transformed, *[PLACES] * bool(places)]
         made_with = {setting: getattr(options, setting) for setting in system.settings}
         made_with |= {"system_version": system.version, "durations": "durations" not in options.without}
         if step.needs(output := step.output(f"backend/{name}", inputs, made_with)):
-            train(step, name, data, output.work).write(output.work)
+            train(step, name, data, places, output.work).write(output.work)
             output.commit()
     tell(step, backends.statuses())
     check_something_is_left(step, backends)

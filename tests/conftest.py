@@ -96,6 +96,13 @@ def campplus():
 
 
 @pytest.fixture(scope="session")
+def silero():
+    file = os.environ.get("TWINVOX_SILERO", "")
+    need(Path(file).is_file(), "Silero's detector in ONNX: set TWINVOX_SILERO")
+    return Path(file).resolve()
+
+
+@pytest.fixture(scope="session")
 def kaldi():
     folder = os.environ.get("TWINVOX_KALDI", "")
     need(folder and Path(folder, "compute-eer").exists(), "Kaldi's programs: set TWINVOX_KALDI")

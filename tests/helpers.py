@@ -11,15 +11,15 @@ import pytest
 import soundfile
 
 from synthetic.conversations import World
+from twinvox.data.from_arrays import training_set
 from twinvox.evaluation.metrics import Roc
 from twinvox.features.mfcc import Mfcc
 from twinvox.io import ark
 from twinvox.io.tsv import read_tsv
-from twinvox.systems.notebook import training_set
 
 ROOT = Path(__file__).resolve().parents[1]
-ENVIRONMENT = os.environ | {"TWINVOX_PYTHON": sys.executable}
-SMALL = ["--num-gauss", 16, "--ivector-dim", 12, "--ubm-frames", 8000, "--lda-dim", 8, "--nj", 1]
+ENVIRONMENT = os.environ | {"TWINVOX_PYTHON": sys.executable, "HF_HUB_OFFLINE": "1"}
+SMALL = ["--num-gauss", 16, "--ivector-dim", 12, "--ubm-frames", 8000, "--lda-dim", 8, "--places", 0, "--nj", 1]
 
 
 def need(found, what):

@@ -2,6 +2,7 @@
 # Run all tests; arguments go to pytest. Tests that need something more skip, and say what:
 #   TWINVOX_SPEECH   a folder with LibriSpeech/ and speechocean762/
 #   TWINVOX_CAMPPLUS 3D-Speaker's CAM++, as an ONNX file
+#   TWINVOX_SILERO   Silero's speech detector, as an ONNX file
 #   TWINVOX_KALDI    the folder of Kaldi's programs
 #   ffmpeg, sox, chromium with chromedriver, and, for root, Slurm with munge
 set -euo pipefail

@@ -15,11 +15,11 @@ from twinvox.backend.packing import pack, unpack
 from twinvox.backend.scorers.compressed import compressed
 from twinvox.data.embeddings import Embeddings
 from twinvox.data.folds import assign_roles
+from twinvox.data.from_arrays import training_set
 from twinvox.evaluation.metrics import Roc
 from twinvox.systems import SYSTEMS, Options
 from twinvox.systems.best.from_cosine import WHITENING_SHRINKAGE, whitened_cosine
 from twinvox.systems.best.showing import Showing
-from twinvox.systems.notebook import training_set
 
 OPTIONS = Options()
 SPHERICAL = World(np.eye(60), np.zeros((1, 60)), 1.2 * np.eye(60))  # here nothing can beat the cosine

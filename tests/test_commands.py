@@ -17,9 +17,9 @@ from test_features import not_speech
 
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
-from twinvox.serving.model import NoSpeechError
+from twinvox.serving.listening import NoSpeechError
 from twinvox.serving.model_folder import load
-from twinvox.serving.store import open_store
+from twinvox.serving.store import Store
 
 SAVED = ROOT / "tests/saved"
 
@@ -54,14 +54,14 @@ def test_verify_gives_the_recipes_score_and_its_verdict_sets_the_exit_status(ask
     ).stdout
     assert said.startswith("REJECT")
     assert f"log ratio {verdict['llr']:.2f}" in said
-    assert "not enrolled" in json.loads(ask("verify", "Zoe", test, "--json", status=2).stdout)["error"]
+    assert "not enrolled" in json.loads(ask("verify", "Zoe", test, "--json", status=2).stdout)["error"]["message"]
     assert "cannot support" in ask("verify", "Zoë O'Hara", test, "--far", "0.01%", status=2).said
 
 
 def test_identify_names_a_speaker_or_nobody_and_embed_prints_the_recipes_vector(ask, model, finished, voices, tmp_path):
-    with open_store(tmp_path / "db", model, write=True) as store:
+    with Store(tmp_path / "db", model) as store:
         for voice in range(30, 36):
-            store.enroll(f"v{voice}", [model.embed(voices / f"wav/v{voice}-0.wav")], model)
+            store.enroll(f"v{voice}", [model.embed(voices / f"wav/v{voice}-0.wav")], force=True)
     test, known = (
         voices / "wav/v31-1.wav",
         {m: score for (m, t), score in scores(finished, "best").items() if t == "v31-1"},
@@ -100,9 +100,9 @@ def test_too_little_speech_and_telephone_speech_are_refused(model, voices):
 
 
 def test_remove_leaves_no_trace_in_the_file(ask, model, tmp_path):
-    with open_store(tmp_path / "db", model, write=True) as store:
+    with Store(tmp_path / "db", model) as store:
         for seed in range(60):
-            store.enroll(f"speaker-{seed % 30:02d}", [stranger(seed)], model)
+            store.enroll(f"speaker-{seed % 30:02d}", [stranger(seed)], force=True)
     traces = [b"speaker-07", stranger(7).vector.tobytes(), stranger(37).supervector.tobytes()[:200]]
     assert all(trace in (tmp_path / "db").read_bytes() for trace in traces)
     ask("remove", "speaker-07")
@@ -112,21 +112,21 @@ def test_remove_leaves_no_trace_in_the_file(ask, model, tmp_path):
 
 def test_writers_take_turns_and_a_killed_one_leaves_the_store_as_it_was(model, tmp_path):
     def enrol(seed):
-        with open_store(tmp_path / "db", model, write=True) as store:
-            store.enroll(f"s{seed % 4}", [stranger(seed)], model)
+        with Store(tmp_path / "db", model) as store:
+            store.enroll(f"s{seed % 4}", [stranger(seed)], force=True)
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(enrol, range(40)))
     dying = f"""if True:
-        import os, pathlib, numpy, twinvox, twinvox.serving.store
+        import os, pathlib, numpy, twinvox, twinvox.serving.records
         model = twinvox.load({str(model.folder)!r})
-        with twinvox.serving.store.open_store(pathlib.Path({str(tmp_path / "db")!r}), model, write=True) as store:
+        with twinvox.serving.records.open_records(pathlib.Path({str(tmp_path / "db")!r}), model, write=True) as store:
             store.remove("s0")
-            store.enroll("large", [twinvox.Embedding(numpy.ones(12), 9, numpy.ones(10**7, "int8"))], model)
+            store.add("large", [twinvox.Embedding(numpy.ones(12), 9, numpy.ones(10**7, "int8"))])
             os.kill(os.getpid(), 9)"""
     assert subprocess.run([sys.executable, "-c", dying]).returncode == -signal.SIGKILL
     assert (tmp_path / "db-journal").stat().st_mode & 0o777 == 0o600
-    with open_store(tmp_path / "db", model) as store:
+    with Store(tmp_path / "db", model) as store:
         assert store.speakers() == [(f"s{n}", 10, 90) for n in range(4)]
 
 

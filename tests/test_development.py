@@ -13,9 +13,9 @@ from twinvox.backend import samples
 from twinvox.backend.curation import curate
 from twinvox.backend.development import plan_development
 from twinvox.data.folds import DEVELOPMENT_SIDES, REFERENCE_SIDES, SIDES_PER_SPEAKER, assign_roles
+from twinvox.data.from_arrays import training_set
 from twinvox.data.sides import MIN_CUTS_PER_SPEAKER, Side, cap_sides
 from twinvox.systems import SYSTEMS, Options
-from twinvox.systems.notebook import training_set
 
 OPTIONS = Options()
 

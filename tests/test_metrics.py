@@ -15,9 +15,9 @@ from twinvox.evaluation.bootstrap import resampled_rates, speaker_draws
 from twinvox.evaluation.metrics import COSTS, Cost, Roc
 from twinvox.evaluation.people import people_of
 from twinvox.evaluation.rates import measure_rates
-from twinvox.evaluation.summary import eer_percent
+from twinvox.evaluation.summary import USUAL_RATES, eer_percent, threshold_rows
 from twinvox.io.trials import Trials
-from twinvox.serving.verdict import Rule, judge
+from twinvox.serving.verdict import Finding, Rule, judge
 
 
 def trials(seed, speakers=30, each=6, gap=2.5):
@@ -111,19 +111,34 @@ def rates(speakers, misses=True):
     return measure_rates(scores, target, people, np.full((len(scores), 2), 10.0), np.zeros(len(scores)), misses)
 
 
+def finding(llr, rates):
+    return Finding(llr, 10, 10, "adapted", rates, "cosine")
+
+
+def test_each_threshold_of_the_table_is_the_lowest_that_keeps_to_its_rate():
+    scores, target, _ = trials(0, 60)
+    rows = list(threshold_rows(Roc(scores, target)))
+    assert 3 <= len(rows) < len(USUAL_RATES)
+    for row, rate in zip(rows, USUAL_RATES, strict=False):
+        passed, just_below = (scores >= row["threshold"] - step for step in (0, 0.0011))
+        assert passed[~target].mean() <= rate < just_below[~target].mean()
+        literal = [100 * passed[~target].mean(), 100 * (1 - passed[target].mean())]
+        assert [row["false_accept_percent"], row["false_reject_percent"]] == pytest.approx(literal, abs=1e-3)
+
+
 def test_a_false_accept_rate_gives_its_threshold_only_where_the_data_supports_it():
-    verdict = judge(3, 10, 10, rates(60), Rule(false_accept_rate=0.01))
+    verdict = judge(finding(3, rates(60)), Rule(false_accept_rate=0.01))
     assert verdict.threshold == pytest.approx(2.326, abs=0.06)
     assert (verdict.accept, verdict.false_accept_rate) == (True, pytest.approx(0.01))
     assert verdict.false_reject_rate == pytest.approx(0.44, abs=0.08)
     with pytest.raises(InputError, match="cannot support"):
-        judge(3, 10, 10, rates(8), Rule(false_accept_rate=0.01))
-    assert judge(3, 10, 10, rates(60, misses=False), Rule()).false_reject_rate is None
+        judge(finding(3, rates(8)), Rule(false_accept_rate=0.01))
+    assert judge(finding(3, rates(60, misses=False)), Rule()).false_reject_rate is None
 
 
 def test_more_enrolled_speakers_raise_the_threshold():
-    assert judge(0, 10, 10, rates(60), Rule(prior=0.5), enrolled=100).threshold == pytest.approx(np.log(100))
-    assert judge(0, 10, 10, rates(60), Rule(false_accept_rate=0.096), enrolled=10).threshold == pytest.approx(
+    assert judge(finding(0, rates(60)), Rule(prior=0.5), enrolled=100).threshold == pytest.approx(np.log(100))
+    assert judge(finding(0, rates(60)), Rule(false_accept_rate=0.096), enrolled=10).threshold == pytest.approx(
         2.326, abs=0.06
     )
-    assert judge(0, 10, 10, rates(60), Rule(), enrolled=10**5).false_accept_rate is None
+    assert judge(finding(0, rates(60)), Rule(), enrolled=10**5).false_accept_rate is None

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,10 +15,9 @@ from networks import literal_vector, write_network
 from studies.calls import RATE, converse
 from studies.reference_features import reference_features
 from synthetic.voices import Voice
-from twinvox import Embedding, load
+from twinvox import Embedding, Store, load
 from twinvox.io import ark
 from twinvox.io.tsv import read_tsv
-from twinvox.serving.store import open_store
 from twinvox.systems import SYSTEMS
 
 EVALUATION = ("enroll", "test", "trials")
@@ -30,7 +30,19 @@ def neural(once, voices):
 
     def build(folder):
         given = [*lists(voices, EVERY_LIST), "--extractor", write_network(folder / "toy.onnx")]
-        recipe(*given, "--test-durations", "full 3", "--precision", "float32", "--nj", 2, "--exp", folder / "exp")
+        recipe(
+            *given,
+            "--test-durations",
+            "full 3",
+            "--precision",
+            "float32",
+            "--places",
+            18,
+            "--nj",
+            2,
+            "--exp",
+            folder / "exp",
+        )
         (folder / "toy.onnx").unlink()
 
     return once("neural", build) / "exp"
@@ -52,6 +64,15 @@ def test_every_system_runs_on_the_networks_vectors(neural, voices):
         expected = literal_vector(reference_features(soundfile.read(voices / f"wav/{key}.wav")[0]))
         np.testing.assert_allclose(vector, expected, atol=1e-3)
     assert "--num-gauss" not in (neural / "report.html").read_text()
+
+
+def test_the_run_learns_caution_in_simulated_places_and_offline_does_without_silero(neural, voices):
+    model = load(neural / "model")
+    assert len(table(neural / "places/lessons/ivector.scp")) > 18 * 4
+    assert model.detector.onnx is None
+    first, second = (model.embed(voices / f"wav/v30-{take}.wav") for take in (0, 1))
+    learnt, worst = (own.verify(first, second) for own in (model, replace(model, caution=None)))
+    assert learnt.reject_below < learnt.threshold != worst.threshold
 
 
 def test_a_moved_model_serves_every_command(neural, voices, tmp_path):
@@ -98,8 +119,8 @@ def test_two_long_recordings_of_one_voice_are_not_taken_for_copies(seconds, dist
     """The distances are those of CAM++: between two halves of a chapter, and to a copy in another format."""
     model, directions = load(neural / "model"), [[1, 0], [1 - distance, np.sqrt(1 - (1 - distance) ** 2)]]
     recordings = [Embedding(model.centre + np.pad(own, (0, len(model.centre) - 2)), seconds) for own in directions]
-    with open_store(tmp_path / "db", model, write=True) as store:
-        assert store.enroll("reader", recordings, model) == kept
+    with Store(tmp_path / "db", model) as store:
+        assert store.enroll("reader", recordings, force=True) == kept
 
 
 def test_only_another_network_redoes_the_embeddings(neural, toy, tmp_path):
@@ -135,7 +156,7 @@ def test_with_calls_to_judge_wide_band_training_is_heard_in_the_telephones_band(
         soundfile.write(calls / f"{key}.wav", soxr.resample(soundfile.read(path)[0], 16000, RATE), RATE, "ULAW")
     write(calls, wav_scp=[f"{key} {calls}/{key}.wav" for key in table(calls / "wav.scp")])
     given = [*lists(voices), "--test", calls, "--extractor", toy, "--systems", "best", "--exp", tmp_path / "exp"]
-    assert "at 8000 Hz" in recipe(*given, "--cut-by", "clock", "--precision", "float32").said
+    assert "at 8000 Hz" in recipe(*given, "--cut-by", "clock", "--precision", "float32", "--places", 0).said
     model, wide = load(tmp_path / "exp/model"), soundfile.read(voices / "wav/v0-0.wav")[0][: 160 * 1000 + 240]
     narrow = soxr.resample(soxr.resample(wide, 16000, RATE), RATE, 16000)
     tile = vectors(tmp_path / "exp", "train_10s")["v0-0-0000"]
@@ -153,7 +174,7 @@ def test_unlabelled_calls_give_a_model_and_their_shared_prompt_is_left_out(toy, 
         talk = converse(agent, customer, np.random.default_rng(call))
         soundfile.write(tmp_path / f"calls/{call}.wav", np.vstack([np.outer(prompt, [1, 0]), talk]), RATE)
     advice = run("utils/import_calls.py", "calls", "lists", cwd=tmp_path)
-    follow(advice, "--extractor", toy, "--systems", "plda-local best", cwd=tmp_path)
+    follow(advice, "--extractor", toy, "--systems", "plda-local best", "--places", 0, cwd=tmp_path)
     exp = tmp_path / "exp/lists"
     assert load(exp / "model").system == "best"
     heard = dict.fromkeys("AB", 0.0)

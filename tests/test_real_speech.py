@@ -7,29 +7,32 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers import follow, recipe, results, run, scores, table, twinvox, write
+from helpers import SMALL, follow, recipe, results, run, scores, table, twinvox, write
 from test_features import MFCC, signal
 from test_network import cosine, embed, extractor_of
 
 from studies.calls import write_calls
 from studies.reference_features import reference_features
+from studies.sites import Site, share, tally
 from studies.thresholds import false_accept_rate
-from twinvox import load
+from twinvox import Rule, load
 from twinvox.errors import Faults
 from twinvox.evaluation.metrics import Roc
 from twinvox.features.frontend import FrontEnd
+from twinvox.features.simulation.places import Place
 from twinvox.features.vad import VqVad
 from twinvox.io.datadir import read_data_dir
 from twinvox.io.tsv import read_tsv
 from twinvox.network import engines, inference
 
+QUICK = ["--places", 0, "--nj", 1]
 FILES = {"train-clean-5": 4, "dev-clean": 6, "dev-other": 6, "test-clean": 8}  # of each chapter
 
 
-def link_part_of(speech, folder):
+def link_part_of(speech, folder, counts=FILES, chapters=None):
     files = [speech / "LibriSpeech/SPEAKERS.TXT"]
-    for part, count in FILES.items():
-        for chapter in (speech / "LibriSpeech" / part).glob("*/*"):
+    for part, count in counts.items():
+        for chapter in sorted((speech / "LibriSpeech" / part).glob("*/*"))[:chapters]:
             files += sorted([*chapter.glob("*.opus"), *chapter.glob("*.flac")])[:count]
     for half in ("speechocean762/train", "speechocean762/test"):
         files += [speech / half / name for name in ("wav.scp", "spk2gender")]
@@ -43,7 +46,20 @@ def link_part_of(speech, folder):
 def libri(once, speech):
     def build(exp):
         link_part_of(speech, exp / "speech")
-        sizes = ["--num-gauss", 128, "--ivector-dim", 80, "--lda-dim", 40, "--ubm-frames", 100_000, "--nj", 1]
+        sizes = [
+            "--num-gauss",
+            128,
+            "--ivector-dim",
+            80,
+            "--lda-dim",
+            40,
+            "--ubm-frames",
+            100_000,
+            "--places",
+            0,
+            "--nj",
+            1,
+        ]
         recipe("--corpus", "libri", "--corpus-dir", exp / "speech", *sizes, "--exp", exp)
 
     return once("libri", build)
@@ -66,6 +82,41 @@ def test_a_reduced_recipe_reaches_its_error_rates_and_keeps_its_promises(libri):
         assert cllrs["best", condition] < min(cllr, min_cllrs["best", condition] + 0.05)
         assert all(cllrs[name, condition] < min_cllrs[name, condition] + 0.1 for name in ("twin", "plda-local"))
         assert 0.003 < false_accept_rate(libri, condition, 0.01) < 0.03
+    assert "Thresholds of “best”" in (libri / "report.html").read_text()
+
+
+def test_in_a_noisy_room_local_voices_keep_out_the_strangers_that_the_models_own_threshold_admits(libri, tmp_path):
+    model, chapters = load(libri / "model"), table(libri / "corpus/enroll/wav.scp")
+    sexes, place = table(libri / "corpus/enroll/spk2gender"), Place.draw(["room", "machinery"], 1, 16000, [])
+    one_each = {key.split("-")[0]: key for key in chapters}.values()
+    for number, key in enumerate(sorted(one_each, key=sexes.get)):
+        samples, name = soundfile.read(chapters[key], 30 * 16000)[0], f"{sexes[key]}-{key}"
+        clips = {f"calls/{name}_0": samples[-80_000:]} | ({f"members/{name}": samples[:320_000]} if number % 2 else {})
+        for stem, clip in clips.items():
+            (path := tmp_path / f"sites/room/{stem}.wav").parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(path, place.hear(clip), 16000, "FLOAT")
+    run("local/benchmark_sites.py", model.folder, tmp_path / "sites", "--out", tmp_path)
+    found = {path.stem: read_tsv(path)[0] for path in tmp_path.glob("sites-*/*.tsv")}
+    assert all(float(row["strangers accepted %"]) <= 5 for row in found.values())
+    assert all(float(found[name]["members accepted %"]) > 30 for name in ("store", "adapted"))
+    site, plain = (
+        Site.hear(model, tmp_path / "sites/room"),
+        Rule(threshold=model.rates.nearest(17, 4).threshold_for(0.01)),
+    )
+    assert (
+        share(tally(site, lambda name, call: model.verify(site.members[name], call, plain)).strangers, "accept") > 0.2
+    )
+
+
+def test_the_command_that_a_refusal_of_telephone_audio_names_gives_a_model_that_takes_it(libri, speech, tmp_path):
+    call = tmp_path / "call.wav"
+    narrow = soxr.resample(soundfile.read(readers(libri)[0].entry, 80_000)[0], 16000, 8000)
+    soundfile.write(call, np.repeat(narrow, 2), 16000)
+    command = twinvox("embed", "--model", libri / "model", call, status=2).stderr.rpartition(": ")[2].split()
+    link_part_of(speech, tmp_path / "speech", dict.fromkeys(FILES, 2) | {"test-clean": 5}, chapters=14)
+    run(*command, "--corpus-dir", "speech", *SMALL, "--systems", "cosine", "--stop-stage", 8, cwd=tmp_path)
+    run("steps/export_model.py", "--exp", command[-1], cwd=tmp_path)
+    assert load(tmp_path / command[-1] / "model").embed(call).seconds > 3
 
 
 def test_compare_gives_the_recipes_score_for_the_same_audio(libri, tmp_path):
@@ -75,7 +126,9 @@ def test_compare_gives_the_recipes_score_for_the_same_audio(libri, tmp_path):
         soundfile.write(
             tmp_path / name, *soundfile.read(libri / f"corpus/wav/{key}.wav", 16000 * seconds, int(16000 * first))
         )
-    verdict = twinvox("compare", "--model", libri / "model", tmp_path / "a.wav", tmp_path / "b.wav", "--json")
+    verdict = twinvox(
+        "compare", "--model", libri / "model", tmp_path / "a.wav", tmp_path / "b.wav", "--json", status=None
+    )
     assert json.loads(verdict.stdout)["llr"] == pytest.approx(expected, abs=0.002)
 
 
@@ -83,14 +136,25 @@ def test_campplus_gives_the_reference_vectors_in_the_fastest_precision(libri, ca
     monkeypatch.setattr(inference, "WORTH_COMPILING_FRAMES", 0)
     extractor = extractor_of(campplus, precision=engines.BFLOAT16 if engines.has_bfloat16() else engines.FLOAT32)
     reference = engines.interpreted(extractor.onnx, extractor.description.output, threads=1)
-    for recording, seconds in zip(readers(libri)[::40], cycle([10, 3, 4.56]), strict=False):
+    for recording, seconds in zip(readers(libri)[::40], cycle([10, 3, 4.56, 2]), strict=False):
         samples = soundfile.read(recording.entry, int(seconds * 16000))[0]
         assert cosine(embed(extractor, samples).vector, reference(reference_features(samples)[None])[0]) > 0.999
 
 
 def test_twenty_speakers_give_campplus_a_model_that_is_calibrated_on_others(libri, campplus, tmp_path):
     run("utils/subset_data_dir.py", libri / "corpus/local_train", tmp_path / "few", "--speakers", 20)
-    given = ["--local-train", tmp_path / "few", "--max-cuts-per-speaker", 3, "--systems", "best", "--nj", 1]
+    given = [
+        "--local-train",
+        tmp_path / "few",
+        "--max-cuts-per-speaker",
+        3,
+        "--systems",
+        "best",
+        "--places",
+        0,
+        "--nj",
+        1,
+    ]
     recipe(*given, "--extractor", campplus, "--stop-stage", 8, "--exp", tmp_path / "exp")
     run("steps/export_model.py", "--exp", tmp_path / "exp")
     model, chapters = load(tmp_path / "exp/model"), sorted(table(libri / "corpus/enroll/wav.scp").items())[:36]
@@ -132,16 +196,16 @@ def test_two_commands_lead_from_a_folder_of_mixed_formats_to_a_result(libri, tmp
         (speaker := folder / f"lecteur {recording.speaker}").mkdir(parents=True, exist_ok=True)
         samples = soxr.resample(soundfile.read(recording.entry, 25 * 16000)[0], 16000, rate)
         soundfile.write(speaker / f"{recording.id}{suffix}", samples, rate, format="NIST" if suffix == ".sph" else None)
-    said = follow(run("utils/import_folder.py", folder, "mes listes", cwd=tmp_path), "--nj", 1, cwd=tmp_path).said
+    said = follow(run("utils/import_folder.py", folder, "mes listes", cwd=tmp_path), *QUICK, cwd=tmp_path).said
     assert "at 8000 Hz" in said
     assert results(tmp_path / "exp/mes listes")["best", "full"] < 20
 
 
 def test_two_commands_lead_from_unlabelled_calls_to_a_model(libri, tmp_path):
     write_calls(tmp_path / "calls", readers(libri)[:75], agents=10, seconds=30)
-    follow(run("utils/import_calls.py", "calls", "lists", cwd=tmp_path), "--nj", 1, cwd=tmp_path)
+    follow(run("utils/import_calls.py", "calls", "lists", cwd=tmp_path), *QUICK, cwd=tmp_path)
     exp = tmp_path / "exp/lists"
     assert {row["trials"] for row in read_tsv(exp / "results.tsv")} == {"held-out-same-recording"}
     assert results(exp)["best", "10s"] < 12
     sound = readers(libri)[-1].entry
-    assert "false rejects not measured" in twinvox("compare", "--model", exp / "model", sound, sound).said
+    assert "no error rate is known" in twinvox("compare", "--model", exp / "model", sound, sound, status=None).said

@@ -11,9 +11,8 @@ import pytest
 from helpers import ROOT, twinvox
 
 from twinvox import Embedding, InputError, load
-from twinvox.serving import model_folder
-from twinvox.serving import store as stores
-from twinvox.serving.store import open_store
+from twinvox.serving import model_folder, records
+from twinvox.serving.records import open_records
 
 SAVED = ROOT / "tests/saved"
 VERSIONS = sorted(path.name.removeprefix("model-") for path in SAVED.glob("model-*"))
@@ -36,9 +35,9 @@ def test_saved_models_and_stores_score_as_they_did_also_once_they_are_written_ag
     old = load(SAVED / f"model-{version}")
     (tmp_path / "model").mkdir()
     model_folder.save(replace(old, folder=tmp_path / "model"))
-    with open_store(store, old, write=True) as speakers:
-        speakers.enroll("newcomer", speakers.recordings(speakers.speakers()[0][0]), old)
-    with open_store(store, write=True) as speakers:
+    with open_records(store, old, write=True) as speakers:
+        speakers.add("newcomer", speakers.recordings(speakers.speakers()[0][0]))
+    with open_records(store, write=True) as speakers:
         speakers.remove("newcomer")
     with closing(sqlite3.connect(store)) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (2,)
@@ -90,14 +89,13 @@ def test_a_changed_setting_is_damage_too(version, tmp_path):
 def full_size_store(path, version):
     """Its supervectors span many pages, as a real model's do. The last speaker's are at the file's end."""
     rng, model = np.random.default_rng(0), load(SAVED / "model-1")
-    with open_store(path, model, write=True) as store:
+    with open_records(path, model, write=True) as store:
         for name in "abc":
-            store.enroll(
-                name, [Embedding(rng.standard_normal(8, np.float32), 9, rng.integers(-30, 30, 61440, np.int8))], model
-            )
+            store.add(name, [Embedding(rng.standard_normal(8, np.float32), 9, rng.integers(-30, 30, 61440, np.int8))])
     if version == 1:
         with closing(sqlite3.connect(path)) as database:
             drops = "".join(f"ALTER TABLE {table} DROP COLUMN checksum;" for table in ("speakers", "recordings"))
+            drops += "ALTER TABLE recordings DROP COLUMN fingerprints; DROP TABLE rule;"
             database.executescript(f"{drops} PRAGMA user_version = 1; VACUUM;")
     return path.read_bytes()
 
@@ -118,10 +116,10 @@ def test_a_damaged_store_is_refused_and_left_as_it_is(version, damage, tmp_path,
     path = tmp_path / "speakers.db"
     path.write_bytes(damaged := damage(full_size_store(path, version)))
     for write in (False, True):
-        with pytest.raises(InputError, match=r"speakers\.db is (damaged|cut short)"), open_store(path, write=write):
+        with pytest.raises(InputError, match=r"speakers\.db is (damaged|cut short)"), open_records(path, write=write):
             pass
-    monkeypatch.setattr(stores, "CHECKED_WHOLE_BYTES", 0)  # a large one fails where the damage is read
-    with pytest.raises(InputError, match=r"speakers\.db is (damaged|cut short)"), open_store(path) as store:
+    monkeypatch.setattr(records, "CHECKED_WHOLE_BYTES", 0)  # a large one fails where the damage is read
+    with pytest.raises(InputError, match=r"speakers\.db is (damaged|cut short)"), open_records(path) as store:
         store.recordings("c")
     assert path.read_bytes() == damaged
 

@@ -140,4 +140,8 @@ def test_recalibration_mends_the_ratios_in_a_new_domain_and_keeps_the_store(read
     assert facts["cllr"] < facts["min_cllr"] + 0.03 < facts["cllr_before"]
     recipe("--model", new, *given, "--exp", tmp_path / "exp")
     assert results(tmp_path / "exp", "cllr")["best", "full"] == pytest.approx(facts["cllr"], abs=1e-3)
-    twinvox("verify", "--model", new, "--store", tmp_path / "db", "s0", vector)
+    test = table(ready / "test/xvector.scp")["test0"]
+    verdict = json.loads(
+        twinvox("verify", "--model", new, "--store", tmp_path / "db", "s0", test, "--json", status=None).stdout
+    )
+    assert (verdict["reference"], verdict["false_reject_rate"] > 0) == ("adapted", True)

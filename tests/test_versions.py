@@ -65,7 +65,17 @@ def with_a_model(voices, folder):
 
 def with_a_network(voices, folder):
     given = ["--train", voices / "enroll", *lists(voices, EVALUATION), "--test-durations", 3, "--cut-by", "clock"]
-    return [*given, "--extractor", write_network(folder / "toy.onnx"), "--precision", "float32", "--stop-stage", 8]
+    return [
+        *given,
+        "--extractor",
+        write_network(folder / "toy.onnx"),
+        "--precision",
+        "float32",
+        "--places",
+        9,
+        "--stop-stage",
+        8,
+    ]
 
 
 def from_vectors(voices, folder):

@@ -7,21 +7,41 @@ if TYPE_CHECKING:
     from twinvox import systems
     from twinvox.data.embeddings import Embedding
     from twinvox.errors import InputError
+    from twinvox.evaluation.figures import Metrics, metrics
     from twinvox.serving.model import Model
     from twinvox.serving.model_folder import load
+    from twinvox.serving.notebook import Backend, fit
+    from twinvox.serving.store import Identification, Store
     from twinvox.serving.verdict import Rule, Verdict
-    from twinvox.systems.notebook import Backend, fit
 
-__all__ = ["Backend", "Embedding", "InputError", "Model", "Rule", "Verdict", "fit", "load", "systems"]
+__all__ = [
+    "Backend",
+    "Embedding",
+    "Identification",
+    "InputError",
+    "Metrics",
+    "Model",
+    "Rule",
+    "Store",
+    "Verdict",
+    "fit",
+    "load",
+    "metrics",
+    "systems",
+]
 _HOMES = {
-    "Backend": "systems.notebook",
+    "Backend": "serving.notebook",
     "Embedding": "data.embeddings",
+    "Identification": "serving.store",
     "InputError": "errors",
+    "Metrics": "evaluation.figures",
     "Model": "serving.model",
     "Rule": "serving.verdict",
+    "Store": "serving.store",
     "Verdict": "serving.verdict",
-    "fit": "systems.notebook",
+    "fit": "serving.notebook",
     "load": "serving.model_folder",
+    "metrics": "evaluation.figures",
 }
 
 

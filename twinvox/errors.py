@@ -16,6 +16,9 @@ FAULTS_SHOWN = 30
 class InputError(Exception):
     """Bad input. The message names the file, line or id, the cause and the mend."""
 
+    code = "bad_input"  # for programs; docs/using-a-model.md lists the codes
+    speak_again = False  # whether another recording would mend it
+
 
 class UnsupportedError(InputError):
     """The training data cannot support a system. The recipe leaves that system out and says why."""
@@ -23,6 +26,8 @@ class UnsupportedError(InputError):
 
 class DamagedError(InputError):
     """A file of a model or a store is not as it was written."""
+
+    code = "damaged"
 
     def __init__(self, path: object, sign: str = "is damaged, cut short or missing") -> None:
         super().__init__(f"{path} {sign}. Copy it again, or restore it from a backup.")

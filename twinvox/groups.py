@@ -48,3 +48,8 @@ def take_in_turns(groups: Array, at_most: int, per_turn: int = 1) -> Array:
     """Up to `at_most` rows, in row order. No group gets another turn until every group has had as many."""
     turns = rank_in_group(groups) // per_turn
     return np.sort(np.argsort(turns, kind="stable")[:at_most])
+
+
+def off_diagonal(square: Array) -> Array:
+    """Each row without its entry against itself."""
+    return square[~np.eye(len(square), dtype=bool)].reshape(len(square), -1)

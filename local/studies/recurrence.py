@@ -7,7 +7,8 @@ from twinvox.backend.linking import link
 from twinvox.backend.transforms import TransformOptions, length_norm
 from twinvox.evaluation.summary import Estimate, eer_percent
 from twinvox.groups import number
-from twinvox.systems import Options, notebook
+from twinvox.serving import notebook
+from twinvox.systems import Options
 
 LENGTH_NORM_ONLY = Options(TransformOptions(lda_dim=0, wccn=False, whiten=False))
 

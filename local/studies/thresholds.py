@@ -10,12 +10,12 @@ from twinvox.io.trials import load_trials
 from twinvox.recipe.data_folder import read_utterances
 from twinvox.recipe.layout import score_store
 from twinvox.serving.model_folder import load
-from twinvox.serving.verdict import Rule, judge
+from twinvox.serving.verdict import Finding, Rule, judge
 from twinvox.workflow.experiment import Experiment
 
 
 def false_accept_rate(exp: Path, condition: str, promised: float) -> float:
-    """Each non-target trial is judged as `twinvox verify --false-accept-rate` would judge it."""
+    """By the threshold of the development trials alone, with no allowance for the place."""
     trials, deployed = load_trials(exp / "data/trials"), load(exp / "model")
     rule = Rule(false_accept_rate=promised)
     enrolled, tested = (
@@ -29,7 +29,7 @@ def false_accept_rate(exp: Path, condition: str, promised: float) -> float:
     impostors = np.column_stack([trials.model, trials.test])[~trials.target]
     scores = np.load(score_store(exp, deployed.system, condition))[~trials.target]
     accepted = [
-        judge(llr, model_seconds[model], test_seconds[test], deployed.rates, rule).accept
+        judge(Finding(llr, model_seconds[model], test_seconds[test], "adapted", deployed.rates, ""), rule).accept
         for (model, test), llr in zip(impostors, scores, strict=True)
         if model_seconds[model] and test_seconds[test]
     ]

@@ -13,10 +13,13 @@ from twinvox.arrays import Array
 
 RIDGE, FIRM_RIDGE = 1e-5, 1e-3  # the firm one is for trials that say little of how duration matters
 OUTLIER_SHARES = (1e-4, 0.003, 0.01, 0.03)
+HIGHEST_FLOOR = 0.01
 MOST_TRIALS = 50_000  # of each class
 # Impostors score higher against a longer enrolment, so the trend is followed this far past the longest in development.
 REACH_FACTOR, REACH_SECONDS = 3, 120
 LEAST_SLOPE = 0.1  # of the typical one, whatever the durations
+JUST_ABOVE = 1e-5  # rates keep their thresholds in float32
+Values = Array | float
 
 
 def _floored(line: Array, share: float) -> Array:
@@ -62,12 +65,12 @@ def _sample(target: Array) -> Array:
     return np.concatenate([rows[:: len(rows) // MOST_TRIALS + 1] for rows in map(np.flatnonzero, (target, ~target))])
 
 
-def _shortness(seconds: Array) -> Array:
+def _shortness(seconds: Values) -> Array:
     """1/√seconds, as a vector's noise goes. It levels off, so that a longer recording than any seen is safe."""
     return 1 / np.sqrt(np.maximum(seconds, 0.5))
 
 
-def _shortness_range(seconds: Array) -> Array:
+def shortness_range(seconds: Array) -> Array:
     known = _shortness(seconds[~np.isnan(seconds)])
     if not len(known):
         return np.zeros(3)
@@ -76,7 +79,7 @@ def _shortness_range(seconds: Array) -> Array:
     return np.array([min(least, reach), typical, greatest])
 
 
-def _duration_terms(shortness: Array, enrol_seconds: Array, test_seconds: Array) -> list[Array]:
+def duration_terms(shortness: Array, enrol_seconds: Values, test_seconds: Values) -> list[Array]:
     """1, u, v and uv; u is the longer side's shortness and v the other's, both less the typical one."""
     least, typical, greatest = shortness
     enrol, test = (
@@ -98,11 +101,31 @@ class Calibration:
     def typical_slope(self) -> float:
         return self.weights[1, 0]
 
-    def __call__(self, scores: Array, enrol_seconds: Array, test_seconds: Array) -> Array:
-        terms = _duration_terms(self.shortness, enrol_seconds, test_seconds)
+    @property
+    def is_rescaled(self) -> bool:
+        return self.rescaling.tolist() != [0, 1]
+
+    def _line(self, enrol_seconds: Values, test_seconds: Values) -> tuple[Array, Array]:
+        terms = duration_terms(self.shortness, enrol_seconds, test_seconds)
         offset, slope = (sum(w * term for w, term in zip(row, terms, strict=True)) for row in self.weights)
-        line = offset + np.maximum(slope, LEAST_SLOPE * self.typical_slope) * scores
-        return self.rescaling[0] + self.rescaling[1] * _floored(line, self.outlier_share)
+        return np.asarray(offset), np.maximum(slope, LEAST_SLOPE * self.typical_slope)
+
+    def __call__(self, scores: Values, enrol_seconds: Values, test_seconds: Values) -> Array:
+        offset, slope = self._line(enrol_seconds, test_seconds)
+        return self.rescaling[0] + self.rescaling[1] * _floored(offset + slope * scores, self.outlier_share)
+
+    def score_for(self, llr: Values, enrol_seconds: Values, test_seconds: Values) -> Array:
+        """The inverse. For a ratio at the floor or below it, the score from which the floor can just be told."""
+        (offset, slope), share = self._line(enrol_seconds, test_seconds), self.outlier_share
+        floored = np.maximum((llr - self.rescaling[0]) / self.rescaling[1], np.log(share) + JUST_ABOVE)
+        line = floored + np.log1p(-np.exp(np.log(share) - floored)) - np.log1p(-share)
+        return (line - offset) / slope
+
+    def lifted(self, llr: float, lift: float, enrol_seconds: float, test_seconds: float) -> float:
+        """The log ratio of a score that is higher by `lift`. One below the floor, which every score passes, stays."""
+        if llr < self(-np.inf, enrol_seconds, test_seconds):
+            return llr
+        return float(self(self.score_for(llr, enrol_seconds, test_seconds) + lift, enrol_seconds, test_seconds))
 
     @staticmethod
     def fit(
@@ -110,8 +133,8 @@ class Calibration:
     ) -> "Calibration":
         rows = _sample(target)
         scores, target, seconds = scores[rows], target[rows], np.array([enrol_seconds[rows], test_seconds[rows]])
-        shortness = _shortness_range(seconds)
-        terms = np.column_stack(_duration_terms(shortness, *seconds))
+        shortness = shortness_range(seconds)
+        terms = np.column_stack(duration_terms(shortness, *seconds))
         centre, spread = scores.mean(), max(scores.std(), 1e-12)
         features = np.hstack([terms, terms * ((scores - centre) / spread)[:, None]])
         ridges, weights, fits = ridge * np.tile([0.01, 1, 1, 1], 2), np.zeros(8), []
@@ -121,6 +144,16 @@ class Calibration:
         _, share, weights = min(fits, key=lambda fit: fit[0])
         offset, slope = weights.reshape(2, 4)
         return Calibration(np.array([offset - slope * centre / spread, slope / spread]), shortness, share)
+
+    def for_new_speakers(self, shift: float) -> "Calibration":
+        """The fit allows for all the outliers that it met. Most speakers give fewer, so the floor does not.
+
+        `shift` is added to the longest trials' ratios, and fades to nothing as the shorter side nears the shortest.
+        """
+        weights, (least, typical, greatest) = self.weights.copy(), self.shortness
+        if greatest > least:
+            weights[0, [0, 2]] += shift * np.array([greatest - typical, -1]) / (greatest - least)
+        return replace(self, weights=weights, outlier_share=min(self.outlier_share, HIGHEST_FLOOR))
 
     def rescaled(self, offset: float, slope: float) -> "Calibration":
         return replace(self, rescaling=slope * self.rescaling + np.array([offset, 0]))

@@ -18,6 +18,7 @@ FEW_SPEAKERS = 30  # among fewer, what seems an effect of duration is mostly tha
 # In another recording a target keeps a Beta(3.5, 1) share of its lead over impostors: 0.78, give or take 0.18.
 # That is about what libri's training readers keep.
 KEPT_LEAD_SHAPE = 3.5
+UNHEARD_SHIFT = -0.5  # strangers whom the UBM has not heard get higher log ratios than those whom it has
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class HeldOutTrials:
         calibration = Calibration.fit(scores, self.target, seconds[:, 0], seconds[:, 1], ridge)
         if calibration.typical_slope <= 0:
             raise UnsupportedError("held-out speakers are told apart no better than by chance; check the labels")
-        return calibration
+        return calibration.for_new_speakers(0 if fair_impostors else UNHEARD_SHIFT)
 
     def rates(self, llr: Array) -> Rates:
         enrolled, tested = self.row_person[self.pairs].T

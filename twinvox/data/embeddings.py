@@ -38,6 +38,7 @@ class Embedding:
     vector: Array
     seconds: float  # of speech; NaN if unknown
     supervector: Array | None = None
+    fingerprints: Array | None = None  # of its audio, one a frame, by which a store knows that audio again
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ class Embeddings:
             np.array([embedding.supervector for embedding in embeddings]) if has_supervectors else None,
             models,
         )
+
+    @staticmethod
+    def of_models(enrolments: Sequence[Sequence[Embedding]]) -> "Embeddings":
+        owners = np.repeat(np.arange(len(enrolments)), [len(own) for own in enrolments])
+        return Embeddings.stack([embedding for own in enrolments for embedding in own], owners)
 
     def __len__(self) -> int:
         return len(self.vectors)

@@ -13,6 +13,7 @@ SPEAKERS_PER_FOLD = 4
 MIN_RECURRING_SPEAKERS = 5  # with fewer in two conversations, targets have to come from one recording
 MIN_MATCHED_SPEAKERS = 20  # fewer in the targets' cells make too few pairs of impostors, so all the cells give some
 DEVELOPMENT_SIDES, REFERENCE_SIDES, SIDES_PER_SPEAKER = 600, 800, 5
+HELD_OUT_FOLD = 0  # the one whose voices are tried in simulated places
 CUTS_PER_SIDE = 6  # development tests of each duration
 
 

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -31,6 +32,16 @@ class Audio:
 
     def signal(self, mfcc: Mfcc) -> Signal:
         return AudioSignal(mfcc, self.parts)
+
+    def start(self, seconds: int) -> "Audio":
+        """Its first seconds."""
+        starts = accumulate((samples for _, samples in self.parts), initial=0)
+        left = (seconds * self.rate - start for start in starts)
+        parts = [
+            (read, min(samples, most)) for (read, samples), most in zip(self.parts, left, strict=False) if most > 0
+        ]
+        cut = Audio(parts, self.rate)
+        return cut if self.given_speech is None else replace(cut, given_speech=self.given_speech[: cut.frames])
 
 
 @dataclass(frozen=True)

@@ -7,21 +7,25 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.errors import InputError
+from twinvox.features.bandwidth import NARROW_RATE
 from twinvox.features.frontend import Reader
 from twinvox.io import ark
 from twinvox.io.audio import Recording, Source, source_of
 from twinvox.io.datadir import Utterance
 
 OVERSHOOT_SECONDS = 0.5  # Kaldi clips a segment that runs this far past the end
+TRAIN_FOR_TELEPHONE = "./run.sh --corpus libri --sample-rate 8000 --exp exp/telephone"
 VAD_SLACK_FRAMES = 3  # Kaldi gives two frames more with --snip-edges=false
 
 
 class NarrowbandError(InputError):
+    code = "narrowband"
+
     def __init__(self, name: object, rate: int) -> None:
-        super().__init__(
-            f"{name}: its bandwidth is too narrow for a {rate} Hz model. "
-            + ("Train with --sample-rate 8000." if rate > 8000 else "Use audio sampled at 8000 Hz or more.")
-        )
+        mend = "Use audio sampled at 8000 Hz or more."
+        if rate > NARROW_RATE:
+            mend = f"It is telephone audio. Train for that band, on your own lists or with: {TRAIN_FOR_TELEPHONE}"
+        super().__init__(f"{name}: its bandwidth is too narrow for a {rate} Hz model. {mend}")
 
 
 def segment_bounds(utterance: Utterance, seconds: float) -> tuple[float, float]:

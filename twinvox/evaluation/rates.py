@@ -1,7 +1,8 @@
 """The error rates to expect at a threshold, for each pairing of durations, and which rates the data can vouch for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from twinvox.evaluation.metrics import Roc
 SUPPORT_FACTOR = 3.0  # a false-accept rate is supported if its interval stays within this factor above it, and above 0
 MIN_FALSE_ACCEPTS = 10
 MIN_TARGETS = 10
+SHORTER, LONGER = 1.25, 4  # the factors by which a trial may lie outside the measured durations
 DURATION_BOUNDS = (4, 7, 15)  # seconds
 
 
@@ -19,6 +21,7 @@ DURATION_BOUNDS = (4, 7, 15)  # seconds
 class Cell:
     """The trials of one pairing of durations. Rates are per threshold; `miss` is NaN where it was not measured."""
 
+    seconds: Array  # the typical speech on the longer and the shorter side
     thresholds: Array
     false_accept: Array
     miss: Array
@@ -29,8 +32,11 @@ class Cell:
         false_accept = np.interp(threshold, self.thresholds, self.false_accept)
         return float(false_accept), float(np.interp(threshold, self.thresholds, self.miss))
 
+    def thresholds_for(self, false_accepts: Array) -> Array:
+        return np.interp(-false_accepts, -self.false_accept, self.thresholds)
+
     def threshold_for(self, false_accept: float) -> float:
-        return float(np.interp(-false_accept, -self.false_accept, self.thresholds))
+        return float(self.thresholds_for(np.array(false_accept)))
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,27 @@ class Rates:
     def load(arrays: Mapping[str, Array]) -> "Rates":
         return Rates(arrays["rates.seconds"], arrays["rates.curves"], arrays["rates.lowest_supported"])
 
+    @cached_property
+    def cells(self) -> list[Cell]:
+        rows = zip(self.seconds, self.curves, self.lowest_supported.tolist(), strict=True)
+        return [Cell(seconds, curves[0], curves[1], curves[2], lowest) for seconds, curves, lowest in rows]
+
     def nearest(self, enrol_seconds: float, test_seconds: float) -> Cell:
-        pair = np.maximum(np.sort([enrol_seconds, test_seconds])[::-1], 0.5)
-        cell = np.argmin(np.nansum(np.log(self.seconds / pair) ** 2, axis=1))
-        thresholds, false_accept, miss = self.curves[cell]
-        return Cell(thresholds, false_accept, miss, float(self.lowest_supported[cell]))
+        distances = np.nansum(np.log(self.seconds / _longer_first(enrol_seconds, test_seconds)) ** 2, axis=1)
+        return self.cells[distances.argmin()]
+
+    def covers(self, enrol_seconds: float, test_seconds: float) -> bool:
+        """Whether trials of about these durations were measured. An unknown duration is taken to be a usual one."""
+        pair = _longer_first(enrol_seconds, test_seconds)
+        too_short, too_long = pair * SHORTER < self.seconds.min(axis=0), pair > LONGER * self.seconds.max(axis=0)
+        return not (too_short | too_long).any()
+
+    def without_misses(self) -> "Rates":
+        return replace(self, curves=self.curves * np.array([1, 1, np.nan])[:, None])
+
+
+def _longer_first(enrol_seconds: float, test_seconds: float) -> Array:
+    return np.maximum(np.sort([enrol_seconds, test_seconds])[::-1], 0.5)
 
 
 def _measure_cell(llr: Array, target: Array, speakers: tuple[Array, Array], misses: bool) -> tuple[Array, float]:

@@ -1,6 +1,6 @@
 """All the figures of one system on one list of trials, and the comparison of two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from twinvox.arrays import Array
 from twinvox.evaluation.bootstrap import interval, resampled_eer, resampled_min_cllr, resampled_min_dcf, speaker_draws
 from twinvox.evaluation.metrics import COSTS, DEFAULT_COST, Roc
+from twinvox.evaluation.rates import MIN_FALSE_ACCEPTS
 
+USUAL_RATES = (0.1, 0.05, 0.01, 0.001, 0.0001)
 Row = dict[str, object]
 
 
@@ -77,6 +79,16 @@ def cost_columns(roc: Roc) -> Row:
     figures |= {"act_dcf": roc.actual_dcf(DEFAULT_COST), "cllr": roc.cllr, "min_cllr": roc.min_cllr}
     counts: Row = {"targets": len(roc.targets), "nontargets": len(roc.nontargets)}
     return {**{name: round(value, 4) for name, value in figures.items()}, **counts}
+
+
+def threshold_rows(roc: Roc) -> Iterator[Row]:
+    """The lowest threshold that keeps to each usual false-accept rate, where enough false accepts show it."""
+    for rate in USUAL_RATES:
+        if (allowed := int(rate * len(roc.nontargets))) >= MIN_FALSE_ACCEPTS:
+            threshold = (np.floor(float(roc.nontargets[-allowed - 1]) * 1000) + 1) / 1000
+            missed, rejected = (np.searchsorted(s, threshold) / len(s) for s in (roc.targets, roc.nontargets))
+            rates = {"false_accept_percent": 100 * (1 - rejected), "false_reject_percent": 100 * missed}
+            yield Row(threshold=float(threshold)) | {name: round(float(value), 3) for name, value in rates.items()}
 
 
 def curves(roc: Roc) -> dict[str, list[float]]:

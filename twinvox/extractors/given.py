@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.backend.caution import PlaceLifts
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
 from twinvox.extractors.interface import Extractor, SavedExtractor
@@ -18,6 +19,7 @@ from twinvox.io.vectors import as_vector, read_vectors
 class GivenVectors(Extractor):
     kind = "given"
     takes = "vectors"
+    place_lifts = PlaceLifts(unforeseen=3.5, harsh=3.5)  # a network's, as most come from one
 
     mean: Array  # of the training vectors; we never see the real extractor, so this stands for it
 
@@ -32,6 +34,7 @@ class GivenVectors(Extractor):
             raise InputError(f"{name} {error}.") from None
 
     def embed_utterances(self, utterances: Sequence[Utterance], table: str) -> dict[str, Embedding]:
+        """By id. `table` is what their entries were read from."""
         vectors = read_vectors(utterances, table, self.dimensions)
         return {u.id: Embedding(vector, u.seconds or np.nan) for u, vector in zip(utterances, vectors, strict=True)}
 

@@ -2,16 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 from twinvox.arrays import Array
+from twinvox.backend.caution import PlaceLifts
 from twinvox.data.cuts import Span
 from twinvox.data.embeddings import Embedding
 from twinvox.data.sound import Sound, SoundReader
-from twinvox.data.stretches import Stretch
-from twinvox.io.datadir import Utterance
-from twinvox.progress import progress_bar
+from twinvox.features.frontend import FrontEnd
 from twinvox.workflow.digests import arrays_digest, digest_of
 
 MIN_SPEECH_SECONDS = 1.0  # for a verdict
@@ -29,15 +28,12 @@ class SavedExtractor:
 
 class Extractor(ABC):
     kind: ClassVar[str]  # its name in model.json, and under an experiment's ivectors/
+    place_lifts: ClassVar[PlaceLifts]
     takes: str  # "audio", "features" or "vectors"
 
     @property
     @abstractmethod
     def dimensions(self) -> int: ...
-
-    @abstractmethod
-    def embed_utterances(self, utterances: Sequence[Utterance], table: str) -> dict[str, Embedding]:
-        """By id; without those that hold too little speech. `table` is what their entries were read from."""
 
     @abstractmethod
     def save(self) -> SavedExtractor: ...
@@ -61,9 +57,11 @@ class Extractor(ABC):
 class SoundExtractor(Extractor):
     """One that listens, and so can embed any span of what it hears."""
 
+    front_end: FrontEnd
+
     @property
-    @abstractmethod
-    def sample_rate(self) -> int: ...
+    def sample_rate(self) -> int:
+        return self.front_end.mfcc.sample_rate
 
     @property
     def least_rate(self) -> int:
@@ -85,17 +83,11 @@ class SoundExtractor(Extractor):
         """As the recipe's jobs use it."""
         return self
 
+    def leaving_out(self, prompts: Iterable[int]) -> Self:
+        """These fingerprints, beside those that it leaves out already."""
+        front_end = replace(self.front_end, prompts=tuple(sorted({*self.front_end.prompts, *prompts})))
+        return replace(self, front_end=front_end)  # type: ignore[type-var]
+
     def embed(self, sound: Sound, spans: Sequence[Span]) -> list[Embedding | None]:
         found = dict(self.embed_all([(sound, dict(enumerate(spans)))]))
         return [found.get(place) for place in range(len(spans))]
-
-    def embed_utterances(self, utterances: Sequence[Utterance], table: str) -> dict[str, Embedding]:
-        def requests() -> Iterator[tuple[Sound, dict[str, Span]]]:
-            reader = self.reader()
-            with progress_bar("embedding", len(utterances)) as bar:
-                for utterance in sorted(utterances, key=lambda u: u.entry):  # so that each file is decoded once
-                    sound = reader.open(Stretch.of(utterance))
-                    yield sound, {utterance.id: (0, sound.frames)}
-                    bar.update()
-
-        return {name: found for name, found in self.embed_all(requests()) if found.seconds >= MIN_SPEECH_SECONDS}

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from twinvox.arrays import Array
+from twinvox.backend.caution import PlaceLifts
 from twinvox.data.cuts import Span
 from twinvox.data.embeddings import Embedding
 from twinvox.data.sound import READERS, Sound, SoundReader
@@ -25,6 +26,7 @@ from twinvox.ivector.ubm import Ubm
 @dataclass(frozen=True)
 class IvectorExtractor(SoundExtractor):
     kind = "ivector"
+    place_lifts = PlaceLifts(unforeseen=3.5, harsh=15)
 
     takes: str
     front_end: FrontEnd
@@ -39,10 +41,6 @@ class IvectorExtractor(SoundExtractor):
     @property
     def dimensions(self) -> int:
         return self.loadings.shape[1]
-
-    @property
-    def sample_rate(self) -> int:
-        return self.front_end.mfcc.sample_rate
 
     @cached_property
     def _aligner(self) -> Aligner:

@@ -10,17 +10,17 @@ import numpy as np
 import soxr
 
 from twinvox.arrays import Array
+from twinvox.backend.caution import PlaceLifts
 from twinvox.data.cuts import Span, tiles
 from twinvox.data.embeddings import Embedding
 from twinvox.data.sound import Audio, AudioReader, Sound, SoundReader
 from twinvox.extractors.interface import Name, SavedExtractor, SoundExtractor
 from twinvox.features import fbank
-from twinvox.features.bandwidth import NARROW_RATE
+from twinvox.features.bandwidth import NARROW_RATE, is_mirrored
 from twinvox.features.denoise import SILENT_DB
-from twinvox.features.frontend import MIN_SPEECH_FRAMES, AudioSignal, FrontEnd
+from twinvox.features.frontend import MIN_SPEECH_FRAMES, NOISE_BLOCK_FRAMES, AudioSignal, FrontEnd
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.features.pauses import runs, with_short_pauses
-from twinvox.features.repeats import repeated_frames
 from twinvox.network.description import Description
 from twinvox.network.families import FAMILIES
 from twinvox.network.inference import Inference
@@ -57,6 +57,7 @@ class _Mean(Generic[Name]):
 @dataclass(frozen=True, repr=False)
 class NetworkExtractor(SoundExtractor):
     kind = "network"
+    place_lifts = PlaceLifts(unforeseen=1, harsh=3.5)
     takes = "audio"
 
     onnx: bytes
@@ -64,15 +65,10 @@ class NetworkExtractor(SoundExtractor):
     front_end: FrontEnd  # finds the speech. At 8 kHz, all audio is brought down to the telephone's band first
     precision: str | None = None  # see Inference
     threads: int = field(default_factory=usable_cores)
-    prompts: Array = field(default_factory=lambda: np.zeros(0, int))  # fingerprints of audio that is never heard
 
     @property
     def dimensions(self) -> int:
         return self.description.dimensions
-
-    @property
-    def sample_rate(self) -> int:
-        return self.front_end.mfcc.sample_rate
 
     @property
     def least_rate(self) -> int:
@@ -100,7 +96,7 @@ class NetworkExtractor(SoundExtractor):
             (cepstra, cues), block = signal.analyse(first, stop), slice(first - span[0], stop - span[0])
             speech[block] = self.front_end.speech(cepstra, cues) if given is None else given[first:stop]
             # The log energies of digital silence would swamp a window's mean.
-            usable[block] = (cues[:, 0] > SILENT_DB) & ~repeated_frames(cepstra, self.prompts)
+            usable[block] = (cues[:, 0] > SILENT_DB) & ~self.front_end.prompt_frames(cepstra)
         return Hearing(speech & usable, with_short_pauses(speech & usable) & usable)
 
     def speech(self, sound: Sound) -> Array:
@@ -110,11 +106,20 @@ class NetworkExtractor(SoundExtractor):
         """Cuts that are measured in these frames reach the network at exactly their length."""
         return self._listen(self._signal(sound), (0, sound.frames), sound.given_speech).heard
 
+    def _has_an_image(self, signal: AudioSignal, first: int, stop: int) -> bool:
+        """The network would take the image that crude upsampling leaves for a trait of the voice."""
+        return self.sample_rate == fbank.RATE and is_mirrored(
+            signal.spectra(first, min(stop, first + NOISE_BLOCK_FRAMES))[0]
+        )
+
     def _features(self, signal: AudioSignal, spans: Array) -> Array:
         """Of these runs of frames, joined, with each bin's mean removed."""
         pieces = [samples for first, stop in spans for samples in signal.samples(first, stop)]
-        if self.sample_rate != fbank.RATE:
-            pieces = [soxr.resample(samples, self.sample_rate, fbank.RATE) for samples in pieces]
+        rate = self.sample_rate
+        if self._has_an_image(signal, spans[0, 0], spans[-1, 1]):
+            pieces, rate = [soxr.resample(samples, rate, NARROW_RATE) for samples in pieces], NARROW_RATE
+        if rate != fbank.RATE:
+            pieces = [soxr.resample(samples, rate, fbank.RATE) for samples in pieces]
         features = np.concatenate([FAMILIES[self.description.family].fbank(samples) for samples in pieces])
         return features - features.mean(axis=0)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -10,6 +11,7 @@ import numpy as np
 from twinvox.arrays import Array
 from twinvox.features.denoise import denoised_energy, estimate_noise
 from twinvox.features.mfcc import Mfcc
+from twinvox.features.repeats import repeated_frames
 from twinvox.features.tones import tone_frames
 from twinvox.features.vad import VqVad
 from twinvox.features.warping import add_deltas, warp
@@ -78,10 +80,11 @@ class ReadySignal:
 class FrontEnd:
     mfcc: Mfcc
     vad: VqVad
+    prompts: tuple[int, ...] = ()  # sorted fingerprints of recorded prompts and hold music, which are not speech
 
     @staticmethod
     def from_settings(settings: dict[str, Any]) -> "FrontEnd":
-        return FrontEnd(Mfcc(**settings["mfcc"]), VqVad(**settings["vad"]))
+        return FrontEnd(Mfcc(**settings["mfcc"]), VqVad(**settings["vad"]), tuple(settings.get("prompts", ())))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -90,19 +93,31 @@ class FrontEnd:
         return {
             "mfcc": {"sample_rate": mfcc.sample_rate, "num_ceps": mfcc.num_ceps, **bands},
             "vad": {"energy_floor": vad.energy_floor, "hangover": vad.hangover},
+            **({"prompts": list(self.prompts)} if self.prompts else {}),
         }
+
+    @cached_property
+    def _prompts(self) -> Array:
+        return np.array(self.prompts, np.int64)
+
+    def prompt_frames(self, cepstra: Array) -> Array:
+        return repeated_frames(cepstra, self._prompts)
 
     def speech(self, cepstra: Array, cues: Array) -> Array:
         return self.vad(cepstra * self.mfcc.unlifter, cues[:, 0], cues[:, 1] > 0)
 
     def speech_of(self, signal: Signal, given: Array | None = None) -> Array:
-        """A decision for each frame of the whole signal, unless those are `given`."""
-        return self.speech(*signal.analyse(0, signal.frames)) if given is None else given
+        """A decision for each frame of the whole signal. `given` ones take the place of the VAD's."""
+        if given is not None and not self.prompts:
+            return given
+        cepstra, cues = signal.analyse(0, signal.frames)
+        return (self.speech(cepstra, cues) if given is None else given) & ~self.prompt_frames(cepstra)
 
     def features(self, signal: Signal, span: tuple[int, int], given: Array | None = None) -> Array:
         """Of the speech in these frames, borrowing nothing from the others."""
         cepstra, cues = signal.analyse(*span)
-        return warped_speech(cepstra, self.speech(cepstra, cues) if given is None else given[slice(*span)])
+        speech = self.speech(cepstra, cues) if given is None else given[slice(*span)]
+        return warped_speech(cepstra, speech & ~self.prompt_frames(cepstra))
 
 
 def warped_speech(cepstra: Array, speech: Array) -> Array:

@@ -11,6 +11,8 @@ LEAST_FLIPS = 2  # steps that nearly all agree, or all differ, are just an onset
 SAMPLED_SIDES, SAMPLED_TILES = 200, 12  # what is searched for audio that recurs
 MIN_CALLS, MIN_SHARE = 3, 0.02
 REACH_FRAMES, MIN_HITS = 50, 3
+KEPT_EVERY = 4
+COPY_HITS, COPY_SHARE = 6, 0.1  # a cut keeps about half of its fingerprints, and a lossy copy a fifth
 PRINT_FRAMES = (STEPS + 1) * STEP_FRAMES  # what one fingerprint describes
 LONGEST_GAP_FRAMES = 200  # a prompt's pauses and steady sounds leave no fingerprint; longer gaps let chance hits join
 
@@ -57,6 +59,20 @@ def _chains(hits: Array) -> list[slice]:
     frames = np.flatnonzero(hits)
     after_gaps = np.flatnonzero(np.diff(frames) > LONGEST_GAP_FRAMES) + 1
     return [slice(chain[0], chain[-1] + PRINT_FRAMES) for chain in np.split(frames, after_gaps) if len(chain)]
+
+
+def keepsake(prints: Array) -> Array:
+    """Enough of a recording's fingerprints to know it again. They are sorted, and so do not spell out what was said."""
+    kept = np.unique(prints[::KEPT_EVERY])
+    return kept[kept > 0]
+
+
+def is_mostly_from(prints: Array, kept: Array) -> bool:
+    """Whether this is the audio that `kept` is a keepsake of, or a part of it. Words said again seldom match."""
+    expected, hits = np.count_nonzero(prints) / KEPT_EVERY, np.isin(kept, prints).sum()
+    return bool(
+        hits >= max(COPY_HITS, COPY_SHARE * expected) and frames_near_common(prints, kept)[prints > 0].mean() > 0.5
+    )
 
 
 def repeated_frames(cepstra: Array, common: Array) -> Array:

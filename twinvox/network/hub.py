@@ -1,4 +1,4 @@
-"""The networks that --extractor knows by name, and their download into Hugging Face's cache."""
+"""The networks that are known by name, and their download into Hugging Face's cache."""
 
 import hashlib
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ class Published:
     revision: str
     file: str
     sha256: str
-    family: str
     licence: str
+    family: str | None = None  # of an extractor
 
 
 NETWORKS = {
@@ -25,18 +25,25 @@ NETWORKS = {
         "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
         "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
         "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
-        "3d-speaker",
         "Apache 2.0",
+        "3d-speaker",
     ),
     "wespeaker-resnet34": Published(
         "Wespeaker/wespeaker-voxceleb-resnet34-LM",
         "f0c48c298fd835726c27956a5d617bad7115627e",
         "voxceleb_resnet34_LM.onnx",
         "7bb2f06e9df17cdf1ef14ee8a15ab08ed28e8d0ef5054ee135741560df2ec068",
-        "wespeaker",
         "CC BY 4.0",
+        "wespeaker",
     ),
 }
+DETECTOR = Published(
+    "onnx-community/silero-vad",
+    "e71cae966052b992a7eca6b17738916ce0eca4ec",
+    "onnx/model.onnx",
+    "a4a068cd6cf1ea8355b84327595838ca748ec29a25bc91fc82e6c299ccdc5808",
+    "MIT",
+)
 
 
 def _cached_or_downloaded(hub: ModuleType, network: Published) -> Path:
@@ -47,7 +54,8 @@ def _cached_or_downloaded(hub: ModuleType, network: Published) -> Path:
     return Path(hub.hf_hub_download(**place))
 
 
-def fetch(network: Published) -> Path:
+def fetch(network: Published, option: str = "--extractor") -> Path:
+    """`option` is the one that would take a copy of the file."""
     hub, source = extra.load("huggingface_hub"), f"{network.file} from Hugging Face's {network.repository}"
     hub.logging.set_verbosity_error()
     try:
@@ -55,7 +63,7 @@ def fetch(network: Published) -> Path:
     except Exception as error:  # its HTTP client's errors share no other base
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
-            f"cannot download {source}: {cause}. Try again, or copy the file here and give --extractor FILE.onnx."
+            f"cannot download {source}: {cause}. Try again, or copy the file here and give {option} FILE.onnx."
         ) from None
     if hashlib.sha256(path.read_bytes()).hexdigest() != network.sha256:
         for file in {path.resolve(), path}:  # the cache's name for it is a link

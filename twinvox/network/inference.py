@@ -19,12 +19,13 @@ BATCH_FRAMES = 1000  # a larger batch leaves the cache, and is no faster
 GROUP_FRAMES = 8000  # of one length are run in a row, as every change of length costs time
 GROUPS_IN_FLIGHT = 2
 WORTH_COMPILING_FRAMES = 30_000
+SHORTEST_COMPILED_FRAMES = 298  # the shortest that stage 5 tries; OpenVINO cannot run CAM++ on 2 s
 Name = TypeVar("Name")
 
 
 def is_common_length(frames: int) -> bool:
-    """A whole number of seconds, as planned cuts have. Only these few lengths repay their compiling."""
-    return -frames % FRAMES_PER_SECOND in (0, 2)  # N seconds of samples hold 100 N - 2 frames
+    """A whole number of seconds, which is 100 N or 100 N - 2 frames. Only these few lengths repay their compiling."""
+    return frames >= SHORTEST_COMPILED_FRAMES and -frames % FRAMES_PER_SECOND in (0, 2)
 
 
 def _groups(windows: Iterable[tuple[Name, Array]]) -> Iterator[list[tuple[Name, Array]]]:

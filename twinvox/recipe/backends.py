@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from twinvox.arrays import Array
+from twinvox.backend.caution import Caution
 from twinvox.backend.held_out import HeldOutTrials
 from twinvox.backend.packing import pack, unpack
 from twinvox.backend.scorer import Scorer
@@ -19,6 +20,7 @@ from twinvox.systems import SYSTEMS
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json, write_json
 
+CAUTION_FILE = "caution.ark"
 NOT_SETTINGS = ("exp", "stage", "stop_stage", "nj", "cmd", "config", "corpus_url")
 
 
@@ -96,6 +98,10 @@ class TrainedBackends(Backends):
 
     def made_from(self, name: str) -> tuple[list[str], Mapping[str, object]]:
         return [f"backend/{name}"], {}
+
+    def caution(self, name: str) -> Caution | None:
+        path = self.exp / f"backend/{name}" / CAUTION_FILE
+        return Caution.load(ark.read_arrays(path)) if path.exists() else None
 
     def has_held_out_scores(self, name: str) -> bool:
         return (self.exp / f"backend/{name}/held_out.ark").exists()

@@ -5,10 +5,11 @@ from pathlib import Path
 from twinvox.workflow.experiment import STATE
 
 RESERVED = (
-    *("corpus", "data", "mfcc", "vad", "feats", "ubm", "ali", "extractor", "ivectors", "transforms", "development"),
-    *("backend", "scores", "model", "previous-model", "paper", "figures", "tables", "log"),
+    *("corpus", "data", "mfcc", "vad", "feats", "ubm", "ali", "extractor", "ivectors", "places", "transforms"),
+    *("development", "backend", "scores", "model", "previous-model", "paper", "figures", "tables", "log"),
     *("results.tsv", "timing.tsv", "report.html"),
 )
+DETECTOR = "extractor/detector"  # an output
 RESULTS = ("results", "scores/")  # outputs that must never outlive what they came from; model/ stands alone
 
 

@@ -15,6 +15,7 @@ from twinvox.workflow.experiment import Experiment
 
 Choice = TypeVar("Choice")
 _CHOICES = TrainedIvectors, PretrainedNetwork, ReadyVectors, ModelsExtractor, TrainedBackends, ModelsBackend
+_OPTIONAL = "fetch_detector", "simulate_places"
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,15 @@ class Plan:
     @property
     def steps(self) -> list[str]:
         lists = [f"make_{self.corpus}"] if self.corpus else []
-        return [*lists, "prepare_data", *self.extraction.steps, *self.backends.steps, "compute_metrics", "make_report"]
+        extraction = [
+            *self.extraction.steps,
+            *(name for name, is_run in self.extraction.optional_steps.items() if is_run),
+        ]
+        return [*lists, "prepare_data", *extraction, *self.backends.steps, "compute_metrics", "make_report"]
 
     def skips(self, step: str) -> bool:
         """True for a step that only other plans have."""
-        return step not in self.steps and any(step in choice.steps for choice in _CHOICES)
+        return step not in self.steps and (step in _OPTIONAL or any(step in choice.steps for choice in _CHOICES))
 
     def part(self, kind: type[Choice]) -> Choice:
         """The extraction or the back ends, for a step that only plans with that kind have."""

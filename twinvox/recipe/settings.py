@@ -81,13 +81,20 @@ class Settings:
     vad_floor: float = _option(values.real(-200, 0), "dB re full scale, below which no frame is speech")
     vad_hangover: int = _option(values.whole(0, 100), "frames kept each side of speech")
 
-    extractor: str | Path = _option(values.extractor, f"{', '.join(values.EXTRACTOR_NAMES)}, or a network's FILE.onnx")
+    extractor: str | Path = _option(
+        values.name_or_network(values.EXTRACTOR_NAMES), f"{', '.join(values.EXTRACTOR_NAMES)}, or a network's FILE.onnx"
+    )
     network_family: str | None = _option(
         values.one_of(*FAMILIES), f"{' or '.join(FAMILIES)}: the front end of a file that does not tell", None
     )
     precision: str = _option(
         values.one_of("auto", "float32"), "auto runs a network in bfloat16 where that leaves its vectors as they are"
     )
+    detector: str | Path = _option(
+        values.name_or_network(values.DETECTOR_NAMES),
+        "how the model tells speech: signal, silero or its FILE.onnx; auto takes Silero's beside a network",
+    )
+    places: int = _option(values.whole(0, 2000), "simulated places that the model learns caution from; 0 for none")
 
     num_gauss: int = _option(values.whole(2, 8192), "UBM components")
     ubm_frames: int = _option(values.whole(1000, 2 * 10**7), "frames sampled to train the UBM")

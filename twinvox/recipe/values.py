@@ -7,10 +7,12 @@ from typing import Any
 
 from twinvox.io.text import parse_number
 from twinvox.network.hub import NETWORKS
+from twinvox.serving.detector import SIGNAL, SILERO
 from twinvox.systems import find_system
 
-IVECTOR = "ivector"
+IVECTOR, AUTO = "ivector", "auto"
 EXTRACTOR_NAMES = (IVECTOR, *NETWORKS)
+DETECTOR_NAMES = (AUTO, SIGNAL, SILERO)
 
 
 def whole(least: int, most: int) -> Callable[[str], int]:
@@ -61,12 +63,15 @@ def system(name: str) -> str:
     return name
 
 
-def extractor(text: str) -> str | Path:
-    if text.lower() in EXTRACTOR_NAMES:
-        return text.lower()
-    if not text.lower().endswith(".onnx") and "/" not in text:
-        raise ValueError(f"give one of {', '.join(EXTRACTOR_NAMES)}, or the path of an .onnx file")
-    return Path(text)
+def name_or_network(names: tuple[str, ...]) -> Callable[[str], str | Path]:
+    def parse(text: str) -> str | Path:
+        if text.lower() in names:
+            return text.lower()
+        if not text.lower().endswith(".onnx") and "/" not in text:
+            raise ValueError(f"give one of {', '.join(names)}, or the path of an .onnx file")
+        return Path(text)
+
+    return parse
 
 
 def rate(text: str) -> int | None:

@@ -1,7 +1,7 @@
 """A trained model: one extractor and one calibrated scorer, from audio to embeddings to a verdict."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,23 +9,26 @@ import numpy as np
 import soxr
 
 from twinvox.arrays import Array
+from twinvox.backend.caution import Caution, unknown_place_lift
 from twinvox.backend.scorers.calibrated import Calibrated
+from twinvox.backend.scorers.localised import Localised
+from twinvox.backend.strangers import Strangers
 from twinvox.data.embeddings import Embedding, Embeddings
-from twinvox.data.sound import Audio
 from twinvox.data.speech import NarrowbandError, decode, stretch
-from twinvox.errors import InputError
+from twinvox.errors import InputError, describe
 from twinvox.evaluation.rates import Rates
 from twinvox.extractors.given import GivenVectors
-from twinvox.extractors.interface import MIN_SPEECH_SECONDS, Extractor, SoundExtractor
-from twinvox.features.bandwidth import WIDE_RATE, is_narrowband
-from twinvox.features.frontend import Reader
-from twinvox.serving.verdict import Rule, Verdict, judge
+from twinvox.extractors.interface import Extractor, SoundExtractor
+from twinvox.serving.detector import BY_SIGNAL, Detector
+from twinvox.serving.listening import Listener, Part
+from twinvox.serving.verdict import Finding, Rule, Verdict, judge
 
-BANDWIDTH_SECONDS = 60
+File = str | os.PathLike[str]
+Enrolment = Embedding | Sequence[Embedding]
 
 
-class NoSpeechError(InputError):
-    """Silence, noise, tones, or too little speech."""
+class BadAudioError(InputError):
+    code = "bad_audio"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,41 +40,51 @@ class Model:
     centre: Array  # of the training vectors
     scorer: Calibrated
     rates: Rates
+    caution: Caution | None = None
+    detector: Detector = BY_SIGNAL
 
     @property
-    def _listener(self) -> SoundExtractor:
+    def is_adapted(self) -> bool:
+        """To its place of use, by `adapt` or by `calibrate`."""
+        return isinstance(self.scorer.scorer, Localised) or self.scorer.calibration.is_rescaled
+
+    @property
+    def listener(self) -> Listener:
         if not (isinstance(self.extractor, SoundExtractor) and self.extractor.takes == "audio"):
             raise InputError(f"{self.folder} was trained on ready {self.extractor.takes}, and cannot take audio.")
-        return self.extractor
+        return Listener(self.extractor, self.detector)
 
-    def _embed_whole(self, part: tuple[Reader, int], name: object) -> Embedding:
-        audio, (read, length) = Audio([part], self._listener.sample_rate), part
-        (embedding,) = self._listener.embed(audio, [(0, audio.frames)])
-        if not embedding or embedding.seconds < MIN_SPEECH_SECONDS:
-            found = f"only {embedding.seconds:.2f} s of speech" if embedding else "no speech, or next to none"
-            raise NoSpeechError(
-                f"{name}: {found}. At least {MIN_SPEECH_SECONDS:g} s is needed; silence, noise and tones do not count."
-            )
-        needs_wide_band = self._listener.least_rate == WIDE_RATE
-        if needs_wide_band and is_narrowband(read(slice(0, min(length, BANDWIDTH_SECONDS * WIDE_RATE)))):
-            raise NarrowbandError(name, WIDE_RATE)
-        return embedding
+    def open_audio(self, path: File, channel: int | None = None) -> Part:
+        extractor = self.listener.extractor
+        try:
+            return stretch(decode(Path(path), extractor.sample_rate, extractor.least_rate), channel)
+        except NarrowbandError:
+            raise
+        except InputError as error:
+            raise BadAudioError(str(error)) from None
 
-    def embed(self, path: str | os.PathLike[str], channel: int | None = None) -> Embedding:
+    def embed(self, path: File, channel: int | None = None) -> Embedding:
         """An audio file. `channel` counts from 0, and is needed only if the channels differ."""
-        recording = decode(Path(path), self._listener.sample_rate, self._listener.least_rate)
-        return self._embed_whole(stretch(recording, channel), path)
+        return self.listener.embed(self.open_audio(path, channel), path)
+
+    def embed_each(self, paths: Iterable[File], channel: int | None = None) -> Iterator[Embedding | InputError]:
+        """A file that gives no embedding gives its error, and the others go on."""
+        for path in paths:
+            try:
+                yield self.embed(path, channel)
+            except (InputError, OSError) as error:
+                yield error if isinstance(error, InputError) else BadAudioError(describe(error))
 
     def embed_samples(self, samples: Array, rate: int) -> Embedding:
         """One channel of floats scaled to ±1."""
-        own_rate, samples = self._listener.sample_rate, np.asarray(samples)
+        extractor, samples = self.listener.extractor, np.asarray(samples)
         if samples.ndim != 1 or samples.dtype.kind != "f" or not np.isfinite(samples).all():
-            raise InputError("the samples must be one channel of finite floats, scaled to ±1.")
-        if rate < self._listener.least_rate:
-            raise NarrowbandError("the samples", self._listener.least_rate)
+            raise BadAudioError("the samples must be one channel of finite floats, scaled to ±1.")
+        if rate < extractor.least_rate:
+            raise NarrowbandError("the samples", extractor.least_rate)
         samples = samples.astype(np.float32)
-        samples = samples if rate == own_rate else soxr.resample(samples, rate, own_rate)
-        return self._embed_whole((samples.__getitem__, len(samples)), "the samples")
+        samples = samples if rate == extractor.sample_rate else soxr.resample(samples, rate, extractor.sample_rate)
+        return self.listener.embed((samples.__getitem__, len(samples)), "the samples")
 
     def embed_vector(self, vector: Array, seconds: float = float("nan"), name: object = "the vector") -> Embedding:
         """For a model trained with --vectors: an embedding from the same extractor."""
@@ -81,21 +94,32 @@ class Model:
 
     def score_each(self, enrolments: Sequence[Sequence[Embedding]], test: Embedding) -> Array:
         """The log ratio for each of several speakers."""
-        owners = np.repeat(np.arange(len(enrolments)), [len(own) for own in enrolments])
-        enrol = Embeddings.stack([embedding for own in enrolments for embedding in own], owners)
-        return self.scorer.compare(enrol, Embeddings.stack([test]))[:, 0]
+        return self.scorer.compare(Embeddings.of_models(enrolments), Embeddings.stack([test]))[:, 0]
 
-    def score(self, enrolment: Embedding | Sequence[Embedding], test: Embedding) -> float:
+    def score(self, enrolment: Enrolment, test: Embedding) -> float:
         """The natural log of the likelihood ratio: same speaker, against different speakers."""
-        return float(self.score_each([_as_list(enrolment)], test)[0])
+        return float(self.score_each([as_list(enrolment)], test)[0])
 
-    def judge(self, llr: float, enrolment: Sequence[Embedding], test: Embedding, rule: Rule, among: int = 1) -> Verdict:
-        seconds = sum(embedding.seconds for embedding in enrolment)
-        return judge(llr, seconds, test.seconds, self.rates, rule, among, self.system)
+    def strangers(self, enrol_seconds: float, test_seconds: float) -> Strangers:
+        return Strangers(self.rates, self.scorer.calibration, (enrol_seconds, test_seconds))
 
-    def verify(self, enrolment: Embedding | Sequence[Embedding], test: Embedding, rule: Rule | None = None) -> Verdict:
-        return self.judge(self.score(enrolment, test), _as_list(enrolment), test, rule or Rule())
+    def finding(self, enrolment: Sequence[Embedding], test: Embedding) -> Finding:
+        """With no voices but these two."""
+        llr, seconds = self.score(enrolment, test), (sum(own.seconds for own in enrolment), test.seconds)
+        if self.is_adapted:
+            return Finding(llr, *seconds, "adapted", self.rates, self.system)
+        sides, calibration = (Embeddings.of_models([enrolment]), Embeddings.stack([test])), self.scorer.calibration
+        deviations = unknown_place_lift(self.caution, self.extractor.place_lifts, *sides).item()
+        lift = deviations * self.strangers(*seconds).deviation
+
+        def anywhere(threshold: float) -> float:
+            return calibration.lifted(threshold, lift, *seconds)
+
+        return Finding(llr, *seconds, "none", self.rates, self.system, anywhere)
+
+    def verify(self, enrolment: Enrolment, test: Embedding, rule: Rule | None = None) -> Verdict:
+        return judge(self.finding(as_list(enrolment), test), rule or Rule())
 
 
-def _as_list(enrolment: Embedding | Sequence[Embedding]) -> Sequence[Embedding]:
+def as_list(enrolment: Enrolment) -> Sequence[Embedding]:
     return [enrolment] if isinstance(enrolment, Embedding) else enrolment

@@ -1,9 +1,11 @@
 """model/: a description in JSON, and parameters in Kaldi archives. It names no path, so it can be moved."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from twinvox.backend.caution import Caution
 from twinvox.backend.packing import pack, unpack
 from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.errors import DamagedError, InputError
@@ -11,6 +13,7 @@ from twinvox.evaluation.rates import Rates
 from twinvox.extractors import EXTRACTORS
 from twinvox.extractors.interface import SavedExtractor
 from twinvox.io import ark
+from twinvox.serving import detector as detectors
 from twinvox.serving import model_format_1
 from twinvox.serving.model import Model
 from twinvox.workflow.digests import digest_of, file_digest
@@ -23,10 +26,12 @@ DESCRIPTION, BACKEND = "model.json", "backend.ark"
 def save(model: Model) -> None:
     """Into its folder, which exists."""
     saved, (layout, parameters) = model.extractor.save(), pack(model.scorer)
-    archives = {**saved.archives, BACKEND: parameters | model.rates.save() | {"centre": model.centre}}
+    parameters |= model.rates.save() | {"centre": model.centre} | (model.caution.save() if model.caution else {})
+    archives = {**saved.archives, BACKEND: parameters}
+    files = {**saved.files, **({detectors.FILE: model.detector.onnx} if model.detector.onnx else {})}
     for name, arrays in archives.items():
         ark.write_arrays(model.folder / name, arrays)
-    for name, content in saved.files.items():
+    for name, content in files.items():
         (model.folder / name).write_bytes(content)
     description = {
         "format_version": FORMAT_VERSION,
@@ -34,7 +39,7 @@ def save(model: Model) -> None:
         "extractor": {"kind": model.extractor.kind, **saved.settings},
         "embedding_id": model.embedding_id,
         "scorer": layout,
-        "files": {name: file_digest(model.folder / name) for name in (*archives, *saved.files)},
+        "files": {name: file_digest(model.folder / name) for name in (*archives, *files)},
     }
     write_json(model.folder / DESCRIPTION, description | {"checksum": digest_of(description)})
 
@@ -61,9 +66,13 @@ def _check(folder: Path, description: dict[str, Any]) -> None:
             raise DamagedError(folder / name)
 
 
-def load(folder: str | os.PathLike[str]) -> Model:
-    """Every file is checked against its checksum first."""
-    folder = Path(folder)
+def load(folder: str | os.PathLike[str], detector: detectors.Choice | None = None) -> Model:
+    """Every file is checked against its checksum first. `detector` takes the place of the model's own."""
+    model = _load(Path(folder))
+    return replace(model, detector=detectors.choose_detector(detector)) if detector else model
+
+
+def _load(folder: Path) -> Model:
     description = _read_description(folder / DESCRIPTION)
     if description["format_version"] == 1:
         return model_format_1.load(folder, description)
@@ -77,7 +86,9 @@ def load(folder: str | os.PathLike[str]) -> Model:
     scorer = unpack(description["scorer"], backend, folder)
     assert isinstance(scorer, Calibrated)
     system, embedding_id = description["system"], description["embedding_id"]
-    return Model(folder, system, extractor, embedding_id, backend["centre"], scorer, Rates.load(backend))
+    rates, caution = Rates.load(backend), Caution.load(backend)
+    detector = detectors.by_silero(files[detectors.FILE]) if detectors.FILE in files else detectors.BY_SIGNAL
+    return Model(folder, system, extractor, embedding_id, backend["centre"], scorer, rates, caution, detector)
 
 
 def fingerprint(folder: Path) -> str:

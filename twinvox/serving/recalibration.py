@@ -14,6 +14,7 @@ from twinvox.errors import Faults, InputError
 from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.people import people_of
 from twinvox.evaluation.rates import duration_cells, measure_rates
+from twinvox.extractors.given import GivenVectors
 from twinvox.io.datadir import Utterance, model_members, read_data_dir
 from twinvox.io.trials import Trials, read_trials
 from twinvox.serving import model_folder
@@ -53,7 +54,11 @@ def _read_lists(enroll: Path, test: Path, trials_path: Path, table: str) -> List
 
 def _embed(model: Model, utterances: Sequence[Utterance], table: str) -> tuple[Embeddings, dict[str, int]]:
     """Those that hold speech, and the row of each."""
-    if not (found := model.extractor.embed_utterances(utterances, table)):
+    if isinstance(model.extractor, GivenVectors):
+        found = model.extractor.embed_utterances(utterances, table)
+    else:
+        found = model.listener.embed_utterances(utterances)
+    if not found:
         raise InputError("no enrolment, or no test, holds any speech.")
     return Embeddings.stack(list(found.values())), {name: row for row, name in enumerate(found)}
 
@@ -107,6 +112,6 @@ def recalibrate(
         same_recording = np.equal(*lists.on_both_sides("conversation"))[fair & lists.target].mean() > 0.5
         people = enrolled[fair], tested[fair]
         rates = measure_rates(after, target, people, seconds, duration_cells(seconds), misses=not same_recording)
-        model_folder.save(replace(model, folder=folder, scorer=scorer, rates=rates))
+        model_folder.save(replace(model, folder=folder, scorer=scorer, rates=rates, caution=None))
     roc = Roc(after, target)
     return {"trials": len(after), "cllr_before": Roc(before, target).cllr, "cllr": roc.cllr, "min_cllr": roc.min_cllr}

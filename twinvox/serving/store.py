@@ -1,156 +1,134 @@
-"""Enrolled speakers, in one file that only its owner can read. It holds embeddings, never audio."""
+"""Enrolled speakers, and verdicts on them. Once there are enough, each verdict is measured against the others."""
 
-import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
-import xxhash
 
 from twinvox.arrays import Array
-from twinvox.backend.scorers.pooled import pool
-from twinvox.backend.transforms import length_norm
-from twinvox.data.embeddings import Embedding, Embeddings
-from twinvox.errors import DamagedError, InputError
-from twinvox.io.text import normal_id
-from twinvox.serving.model import Model
-from twinvox.serving.store_file import StoreFile, transaction
+from twinvox.data.embeddings import Embedding
+from twinvox.errors import InputError
+from twinvox.serving.cohort import Cohort
+from twinvox.serving.copies import check_fresh, is_a_copy
+from twinvox.serving.model import Enrolment, Model, as_list
+from twinvox.serving.records import Records, Speaker, checked_name, open_records
+from twinvox.serving.verdict import Rule, Verdict, judge
 
-SAME_RECORDING_SLACK = 0.1  # of its seconds of speech
-NAME_CHARACTERS = 200
-CHECKED_WHOLE_BYTES = 64 << 20  # in a larger store, a command checks the rows that it reads
-ZEROED_BYTES = 3000  # most of a page
-COLUMNS = {"speakers": "name, recordings, seconds, vector", "recordings": "name, seconds, vector, supervector"}
-Row = tuple[Any, ...]
+SHORTLIST = 200  # the speakers nearest by cosine get the full score
 
 
-def checked_name(name: str) -> str:
-    name = normal_id(name.strip())
-    if not 0 < len(name) <= NAME_CHARACTERS or not name.isprintable():
-        raise InputError(f"a speaker's name must be 1 to {NAME_CHARACTERS} printable characters.")
-    return name
+class OtherSpeakerError(InputError):
+    code = "other_speaker"
 
 
-def _same_recording(old: Embedding, new: Embedding, model: Model) -> bool:
-    differ_in_length = abs(old.seconds - new.seconds) > SAME_RECORDING_SLACK * old.seconds  # False if unknown
-    cosine = length_norm(old.vector - model.centre) @ length_norm(new.vector - model.centre)
-    return bool(1 - cosine <= model.extractor.copy_distance(old.seconds) and not differ_in_length)
+@dataclass(frozen=True)
+class Identification(Verdict):
+    """The verdict on the likeliest speaker."""
+
+    name: str | None  # None unless it is accepted
+    candidates: list[tuple[str, float]]  # the shortlist with its log ratios, likeliest first
+    enrolled: int
 
 
-def _checksum(row: Row) -> bytes:
-    digest = xxhash.xxh3_64()
-    for value in row:
-        digest.update(value if isinstance(value, bytes) else f"{value} ".encode())
-    return digest.digest()
-
-
-def _ends_in_a_lost_page(row: Row) -> bool:
-    """All that shows of damage in a row with no checksum. Too few frames leave zeros too, but then all over."""
-    blob = row[-1] or b""
-    return blob.endswith(bytes(ZEROED_BYTES)) and blob.count(0) < len(blob) / 2
-
-
-def _stored_seconds(seconds: float) -> float | None:
-    return None if math.isnan(seconds) else float(seconds)
+def _nearest_by_cosine(vectors: Array, test: Array, centre: Array) -> Array:
+    offsets = vectors - centre
+    nearness = offsets @ (test - centre) / np.sqrt(np.maximum(np.vecdot(offsets, offsets), 1e-30))
+    return np.argsort(-nearness)[:SHORTLIST]
 
 
 class Store:
-    """One transaction; `open_store` gives it."""
+    """Each call is one transaction, so a store can stay open while other programs use its file."""
 
-    def __init__(self, file: StoreFile) -> None:
-        self._file = file
-        self._checksum_column = "NULL" if file.version == 1 else "checksum"
+    def __init__(self, path: str | os.PathLike[str], model: Model) -> None:
+        self.path, self.model = Path(path), model
+        self._cohort: Cohort | None = None
 
-    def _select(self, table: str, condition: str = "", *values: object) -> Iterator[Row]:
-        for found in self._file.sql(
-            f"SELECT {COLUMNS[table]}, {self._checksum_column} FROM {table} {condition}", values
-        ):
-            row, checksum = found[:-1], found[-1]
-            if _ends_in_a_lost_page(row) if checksum is None else checksum != _checksum(row):
-                raise DamagedError(self._file.path, "is damaged")
-            yield row
+    def __enter__(self) -> Self:
+        return self
 
-    def _insert(self, table: str, row: Row) -> None:
-        self._file.sql(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?, ?, ?)", (*row, _checksum(row)))
+    def __exit__(self, *error: object) -> None:
+        self._cohort = None
 
-    def check_whole(self) -> None:
-        self._file.check_pages()
-        for name, _, _ in self.speakers():
-            self._recordings(name)
+    def _current_cohort(self, records: Records) -> Cohort:
+        """It is prepared again only when its speakers have changed."""
+        speakers, cohort = Cohort.choose(records), self._cohort
+        if cohort is None or cohort.speakers != speakers:
+            cohort = self._cohort = Cohort(self.model, records, speakers)
+        return cohort
 
-    def speakers(self) -> list[tuple[str, int, float | None]]:
-        """Each name, with its recordings and seconds of speech."""
-        return [(name, count, seconds) for name, count, seconds, _ in self._select("speakers", "ORDER BY name")]
-
-    def pooled_vectors(self) -> tuple[Sequence[str], Array]:
-        if not (rows := list(self._select("speakers"))):
-            raise InputError(f"nobody is enrolled in {self._file.path}. Use twinvox enroll.")
-        names, _, _, vectors = zip(*rows, strict=True)
-        return names, np.frombuffer(b"".join(vectors), "<f4").reshape(len(names), -1)
-
-    def _recordings(self, name: str) -> list[Embedding]:
-        rows = list(self._select("recordings", "WHERE name = ? ORDER BY rowid", name))
-        if len(rows) != sum(count for _, count, _, _ in self._select("speakers", "WHERE name = ?", name)):
-            raise DamagedError(self._file.path, f"is damaged: it has lost recordings of '{name}'")
-        return [
-            Embedding(
-                np.frombuffer(vector, "<f4"), seconds or np.nan, np.frombuffer(levels, np.int8) if levels else None
+    def _check_one_voice(
+        self, records: Records, name: str, kept: Sequence[Embedding], new: Embedding, source: object
+    ) -> None:
+        if (llr := self._current_cohort(records).finding(name, kept, new).llr) < 0:
+            raise OtherSpeakerError(
+                f"{source} does not sound like the other recordings of '{name}' (log ratio {llr:.2f}), so nothing "
+                "was added. Check the name and the recordings; if all are right, give --force."
             )
-            for _, seconds, vector, levels in rows
-        ]
 
-    def recordings(self, name: str) -> list[Embedding]:
-        if not (found := self._recordings(checked_name(name))):
-            raise InputError(f"'{name}' is not enrolled in {self._file.path}. twinvox list shows who is.")
-        return found
+    def enroll(self, name: str, recordings: Enrolment, force: bool = False, sources: Sequence[object] = ()) -> int:
+        """Adds all or none, and returns how many were new. `sources` names them in an error."""
+        name, recordings = checked_name(name), as_list(recordings)
+        if not recordings:
+            raise InputError(f"there is no recording to enrol '{name}' on. Give one or more.")
+        sources = sources or [f"recording {number + 1}" for number in range(len(recordings))]
+        with open_records(self.path, self.model, write=True) as records:
+            before, added = records.recordings(name, missing_ok=True), list[Embedding]()
+            for new, source in zip(recordings, sources, strict=True):
+                if not any(is_a_copy(new, old, self.model) for old in before + added):
+                    if (before or added) and not force:
+                        self._check_one_voice(records, name, before + added, new, source)
+                    added.append(new)
+            records.add(name, added)
+        return len(added)
 
-    def enroll(self, name: str, embeddings: Sequence[Embedding], model: Model) -> int:
-        """Returns how many were new. Supervectors are kept for any system, so that another can take the store over."""
+    def verify(self, name: str, test: Embedding, rule: Rule | None = None) -> Verdict:
+        """With no `rule`, by the one that is saved with the store."""
         name = checked_name(name)
-        kept = self._recordings(name)
-        before = len(kept)
-        for new in embeddings:
-            if not any(_same_recording(old, new, model) for old in kept):
-                levels = None if new.supervector is None else new.supervector.tobytes()
-                self._insert(
-                    "recordings", (name, _stored_seconds(new.seconds), new.vector.astype("<f4").tobytes(), levels)
-                )
-                kept.append(new)
-        pooled = pool(Embeddings.stack([Embedding(e.vector, e.seconds) for e in kept], np.zeros(len(kept), int)))
-        vector = pooled.vectors.astype("<f4").tobytes()
-        self._insert("speakers", (name, len(kept), _stored_seconds(pooled.seconds[0]), vector))
-        return len(kept) - before
+        with open_records(self.path, self.model) as records:
+            enrolment, cohort, rule = records.recordings(name), self._current_cohort(records), rule or records.rule
+        check_fresh(test, name, enrolment, self.model)
+        return judge(cohort.finding(name, enrolment, test), rule or Rule())
+
+    def identify(self, test: Embedding, rule: Rule | None = None) -> Identification:
+        with open_records(self.path, self.model) as records:
+            names, vectors = records.pooled_vectors()
+            rows = _nearest_by_cosine(vectors, test.vector, self.model.centre.astype(np.float32))
+            shortlist = {names[row]: records.recordings(names[row]) for row in rows}
+            cohort, rule = self._current_cohort(records), rule or records.rule
+        ratios = dict(zip(shortlist, self.model.score_each(list(shortlist.values()), test).tolist(), strict=True))
+        name, *others = sorted(ratios, key=lambda name: -ratios[name])
+        check_fresh(test, name, shortlist[name], self.model)
+        verdict = judge(cohort.finding(name, shortlist[name], test), rule or Rule(), len(names))
+        # What the local voices have taken off the first comes off all alike.
+        candidates = [(own, verdict.llr + (ratios[own] - ratios[name])) for own in (name, *others)]
+        found = name if verdict.accept else None
+        return Identification(**vars(verdict), name=found, candidates=candidates, enrolled=len(names))
 
     def remove(self, name: str) -> None:
-        self.recordings(name)
-        for table in COLUMNS:
-            self._file.sql(f"DELETE FROM {table} WHERE name = ?", [checked_name(name)])
+        with open_records(self.path, write=True) as records:
+            records.remove(checked_name(name))
+        self._cohort = None
 
+    def speakers(self) -> list[Speaker]:
+        if not (self.path.exists() and self.path.stat().st_size):
+            return []
+        with open_records(self.path, self.model) as records:
+            return records.speakers()
 
-def _check_model(file: StoreFile, model: Model) -> None:
-    if file.sql("SELECT embedding_id FROM model").fetchone() != (model.embedding_id,):
-        raise InputError(
-            f"{file.path} was enrolled with another model than {model.folder}. Use that one, or enrol afresh."
-        )
+    def recordings(self, name: str) -> list[Embedding]:
+        with open_records(self.path, self.model) as records:
+            return [replace(own, fingerprints=None) for own in records.recordings(checked_name(name))]
 
+    @property
+    def rule(self) -> Rule | None:
+        """The one that is saved with the store. Assigning saves another, and None drops it."""
+        with open_records(self.path, self.model) as records:
+            return records.rule
 
-@contextmanager
-def open_store(path: Path, model: Model | None = None, write: bool = False) -> Iterator[Store]:
-    """Changes are committed together at the end, or not at all. Writing with a model creates the store if need be."""
-    with transaction(path, write, create=write and model is not None) as file:
-        if file.is_blank:
-            if not (write and model):
-                raise InputError(f"nobody is enrolled in {path}. Use twinvox enroll.")
-            file.create(model.embedding_id)
-        file.check_format()
-        if path.stat().st_size <= CHECKED_WHOLE_BYTES:
-            Store(file).check_whole()
-        if model:
-            _check_model(file, model)
-        if write:
-            file.upgrade()
-            if path.stat().st_mode & 0o077:
-                path.chmod(0o600)
-        yield Store(file)
+    @rule.setter
+    def rule(self, rule: Rule | None) -> None:
+        with open_records(self.path, self.model, write=True) as records:
+            records.save_rule(rule)

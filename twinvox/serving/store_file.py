@@ -23,7 +23,9 @@ FORMAT_1 = (
 )
 TO_FORMAT_2 = (  # rows that were written before have no checksum
     "ALTER TABLE speakers ADD COLUMN checksum BLOB",
+    "ALTER TABLE recordings ADD COLUMN fingerprints BLOB",
     "ALTER TABLE recordings ADD COLUMN checksum BLOB",
+    "CREATE TABLE rule (rule TEXT NOT NULL, checksum BLOB)",
     "PRAGMA user_version = 2",
 )
 

@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar
 
 from twinvox.data.cuts import TILE_SECONDS, Cut
 from twinvox.data.sides import Side
@@ -15,12 +17,43 @@ from twinvox.features.vad import VqVad
 from twinvox.recipe.cut_tables import read_cuts
 from twinvox.recipe.data_folder import read_sides
 from twinvox.recipe.extraction.interface import TrainingExtraction
+from twinvox.recipe.extraction.one_pass import Listener
+from twinvox.recipe.values import AUTO
+from twinvox.serving.detector import SIGNAL
 from twinvox.workflow.files import read_json
 
 MFCC_SETTINGS = ("num_ceps", "num_mel_bins", "low_freq", "high_freq")
 
 
 class AudioTraining(TrainingExtraction):
+    lesson_seconds: ClassVar[float]  # of a voice in a simulated place: enough for its embedding to show the place
+
+    @property
+    def optional_steps(self) -> dict[str, bool]:
+        has_a_model = self.settings.has_training and self.settings.input_kind == "audio"
+        return {
+            "fetch_detector": has_a_model and self.takes_silero,
+            "simulate_places": has_a_model and self.settings.places > 0,
+        }
+
+    @property
+    def takes_silero(self) -> bool:
+        choice = self.settings.detector
+        return self.settings.has_network if choice == AUTO else choice != SIGNAL
+
+    @property
+    def runs_a_network(self) -> bool:
+        return self.settings.has_network or self.optional_steps["fetch_detector"]
+
+    @abstractmethod
+    def held_out_listener(self) -> Listener:
+        """The extractor that has not been trained on the held-out fold."""
+
+    @property
+    @abstractmethod
+    def prompts(self) -> list[int]:
+        """The fingerprints that stage 2 has found in many training calls."""
+
     @property
     @abstractmethod
     def cut_folder(self) -> str:
@@ -45,6 +78,10 @@ class AudioTraining(TrainingExtraction):
     def front_end(self) -> FrontEnd:
         mfcc = Mfcc(**read_json(self.exp / "data/mfcc.json"))
         return FrontEnd(mfcc, VqVad(self.settings.vad_floor, self.settings.vad_hangover))
+
+    @property
+    def finished_front_end(self) -> FrontEnd:
+        return replace(self.front_end, prompts=tuple(self.prompts))
 
     def count_vectors(self, side: Side, seconds: float) -> int:
         return max(1, round(seconds / TILE_SECONDS))

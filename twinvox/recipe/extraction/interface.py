@@ -34,6 +34,11 @@ class Extraction(ABC):
         """Of the embeddings. Each group's are the output `folder/GROUP`."""
         return f"ivectors/{self.name}"
 
+    @property
+    def optional_steps(self) -> dict[str, bool]:
+        """Those that only some settings call for, and whether these do."""
+        return {}
+
     # Stage 0.
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from twinvox.arrays import Array
 from twinvox.data.amount import Amount
 from twinvox.data.cuts import TILES
+from twinvox.data.folds import HELD_OUT_FOLD
 from twinvox.data.sides import Side, cap_sides
 from twinvox.extractors.interface import Extractor, SavedExtractor
 from twinvox.extractors.ivector import IvectorExtractor
@@ -13,8 +14,12 @@ from twinvox.io import ark
 from twinvox.io.shards import read_text_table
 from twinvox.recipe import sizes
 from twinvox.recipe.extraction.audio import AudioTraining
+from twinvox.recipe.extraction.one_pass import Listener
 from twinvox.recipe.settings import NETWORK_OPTIONS
 from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.files import read_json
+
+PROMPTS_FILE = "prompts.json"
 
 
 class TrainedIvectors(AudioTraining):
@@ -30,6 +35,7 @@ class TrainedIvectors(AudioTraining):
     name = IvectorExtractor.kind
     cut_folder = "mfcc"
     unused_options = NETWORK_OPTIONS
+    lesson_seconds = 10
 
     def check_sizes(self, amounts: Mapping[str, Amount], rate: int) -> list[str]:
         train, facts = amounts["train"], []
@@ -41,6 +47,10 @@ class TrainedIvectors(AudioTraining):
 
     def limit(self, sides: Sequence[Side]) -> Sequence[Side]:
         return cap_sides(sides, self.settings.max_cuts_per_speaker, self.settings.max_cuts)
+
+    @property
+    def prompts(self) -> list[int]:
+        return read_json(self.exp / "vad" / PROMPTS_FILE)
 
     def shared_audio(self) -> str | None:
         repeated = read_text_table(self.exp / f"vad/{TILES}/repeated_frames")
@@ -59,17 +69,31 @@ class TrainedIvectors(AudioTraining):
         return f"extractor/{self.settings.ivector_training}"
 
     @property
+    def final_archive(self) -> str:
+        return f"{self.total_variability}/final.ark"
+
+    @property
     def extractor_settings(self) -> dict[str, object]:
         """As `IvectorExtractor.load` takes them."""
         return {
             "input": self.settings.input_kind,
-            "frontend": self.front_end.settings,
+            "frontend": self.finished_front_end.settings,
             "min_post": self.settings.min_post,
             "rounding": True,
         }
 
+    def archive_without(self, fold: int) -> str:
+        """Of the extractor that has not seen this fold, if the run has one; else of the final one."""
+        unseen = f"{self.total_variability}/fold{fold}.ark"
+        return unseen if unseen in self.exp.record(self.total_variability)["files"] else self.final_archive
+
+    def held_out_listener(self) -> Listener:
+        self.exp.require(self.total_variability)
+        source = {"ivector": self.extractor_settings, "archive": self.archive_without(HELD_OUT_FOLD)}
+        return Listener(source, [self.total_variability], {})
+
     def extractor(self, centre: Array) -> Extractor:
-        return load_ivector_extractor(self.exp, self.extractor_settings, f"{self.total_variability}/final.ark")
+        return load_ivector_extractor(self.exp, self.extractor_settings, self.final_archive)
 
 
 def load_ivector_extractor(exp: Experiment, settings: Mapping[str, object], archive: str) -> IvectorExtractor:

@@ -26,7 +26,7 @@ class PretrainedNetwork(AudioTraining, OnePass):
     steps = ("fetch_network", "find_prompts", "check_precision", "embed_audio")
     name = NetworkExtractor.kind
     unused_options = IVECTOR_OPTIONS
-    runs_a_network = True
+    lesson_seconds = 4
 
     @property
     def cut_folder(self) -> str:
@@ -50,6 +50,13 @@ class PretrainedNetwork(AudioTraining, OnePass):
     def limit(self, sides: Sequence[Side]) -> Sequence[Side]:
         return cap_sides_evenly(sides, self.settings.max_cuts_per_speaker, self.settings.max_cuts)
 
+    @property
+    def prompts(self) -> list[int]:
+        if not self.settings.has_training:
+            return []
+        self.exp.require(PROMPTS)
+        return read_json(self.exp / PROMPTS / "prompts.json")["fingerprints"]
+
     def shared_audio(self) -> str | None:
         found = read_json(self.exp / PROMPTS / "prompts.json")
         return f"{found['seconds']:.0f} s in {found['sides']} sampled sides" if found["sides"] else None
@@ -61,13 +68,16 @@ class PretrainedNetwork(AudioTraining, OnePass):
     def extractor_settings(self, precision: str | None) -> dict[str, Any]:
         """As `NetworkExtractor.load` takes them."""
         description = read_json(self.exp / NETWORK / "network.json")
-        return {"network": description, "frontend": self.front_end.settings, "precision": precision}
+        return {"network": description, "frontend": self.finished_front_end.settings, "precision": precision}
 
     def listener(self, group: str) -> Listener:
-        """It depends on the precision that was chosen, and not on the audio that it was chosen with."""
+        """It depends on the precision and the prompts that were found, and not on the audio that they were found in."""
         self.exp.require(PRECISION)
-        settings, training = self.extractor_settings(self.precision), group == "train"
-        return Listener({"network": settings, "prompts": training}, [NETWORK, *[PROMPTS] * training], settings)
+        settings = self.extractor_settings(self.precision)
+        return Listener({"network": settings}, [NETWORK], settings)
+
+    def held_out_listener(self) -> Listener:
+        return self.listener("train")
 
     def extractor(self, centre: Array) -> Extractor:
         return load_network_extractor(self.exp, self.extractor_settings(self.precision))

@@ -1,17 +1,19 @@
-"""Speaker verification with a trained model. Exit status: 0 accept, 1 reject or nobody, 2 error."""
+"""Speaker verification with a trained model. Exit status: 0 accept, 1 reject, unsure or nobody, 2 error."""
 
 import argparse
 import json
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from twinvox.errors import ERROR_STATUS, InputError, describe, run_command
+from twinvox.errors import InputError, run_command
 from twinvox.io.datadir import parse_channel
 from twinvox.io.text import parse_number
-from twinvox.serving.cli import commands
+from twinvox.serving import detector
+from twinvox.serving.cli import models, speakers, verdicts
+from twinvox.serving.cli.answer import Answer
 from twinvox.serving.verdict import DEFAULT_PRIOR
 
 
@@ -25,65 +27,100 @@ def number(text: str) -> float:
     return value
 
 
+def log_ratio(text: str) -> float:
+    return parse_number(text)
+
+
 def channel(text: str) -> int:
     return parse_channel(text)
 
 
+class UsageError(InputError):
+    code = "usage"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        raise UsageError(message)
+
+
+def _add_rule(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--prior", type=share, help=f"that the claim is true [{DEFAULT_PRIOR}]")
+    parser.add_argument("--cost-miss", type=number, help="of a false reject [1]")
+    parser.add_argument("--cost-false-accept", type=number, help="of a false accept [1]")
+    parser.add_argument("--false-accept-rate", "--far", type=share, help="as 0.01 or 1%%, in place of those three")
+    parser.add_argument("--threshold", type=log_ratio, help="a log ratio of your own choosing, in place of all those")
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="twinvox", description=__doc__)
+    parser = Parser(prog="twinvox", description=__doc__)
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, action: Callable[..., commands.Answer], needs: str) -> argparse.ArgumentParser:
+    def command(name: str, action: Callable[..., Iterator[Answer]], needs: str) -> argparse.ArgumentParser:
         own = choices.add_parser(name, help=action.__doc__, description=action.__doc__)
         own.set_defaults(action=action)
-        own.add_argument("--json", action="store_true", help="print one JSON object")
+        own.add_argument("--json", action="store_true", help="print each answer as one line of JSON")
         own.add_argument("--model", type=Path, required="model" in needs, metavar="DIR", help="a run's model/ folder")
+        if "model" in needs:
+            own.add_argument("--detector", help=f"of speech: {', '.join(detector.NAMES)} or FILE.onnx [the model's]")
         if "store" in needs:
             own.add_argument("--store", type=Path, required=True, metavar="FILE", help="the enrolled speakers")
+        if "out" in needs:
+            own.add_argument("--out", type=Path, required=True, metavar="NEW_DIR", help="for the new model")
         if "name" in needs:
             own.add_argument("name", metavar="NAME")
+        if "pair" in needs:
+            own.add_argument("enrolment", metavar="ENROL_AUDIO")
         if "audio" in needs:
             own.add_argument("--channel", type=channel, help="A or B, if the channels differ")
             own.add_argument("--seconds", type=number, help="for ready vectors: the duration behind each")
+            own.add_argument("audio", nargs="+", metavar="AUDIO_OR_FOLDER" if "out" in needs else "AUDIO")
         if "rule" in needs:
-            own.add_argument("--prior", type=share, help=f"that the claim is true [{DEFAULT_PRIOR}]")
-            own.add_argument("--cost-miss", type=number, help="of a false reject [1]")
-            own.add_argument("--cost-false-accept", type=number, help="of a false accept [1]")
-            own.add_argument("--false-accept-rate", "--far", type=share, help="as 0.01 or 1%%, in place of those three")
+            _add_rule(own)
         return own
 
-    compare = command("compare", commands.compare, "model audio rule")
-    compare.add_argument("enrolment", metavar="ENROL_AUDIO")
-    compare.add_argument("audio", metavar="TEST_AUDIO")
-    command("enroll", commands.enroll, "model store name audio").add_argument("audio", nargs="+", metavar="AUDIO")
-    command("verify", commands.verify, "model store name audio rule").add_argument("audio", metavar="AUDIO")
-    command("identify", commands.identify, "model store audio rule").add_argument("audio", metavar="AUDIO")
-    command("list", commands.list_speakers, "store")
-    command("remove", commands.remove, "store name")
-    command("embed", commands.embed, "model audio").add_argument("audio", nargs="+", metavar="AUDIO")
-    calibrate = command("calibrate", commands.calibrate, "model")
-    for name, kind in (("enroll", "DIR"), ("test", "DIR"), ("trials", "FILE"), ("out", "NEW_DIR")):
+    command("compare", verdicts.compare, "model pair audio rule")
+    enroll = command("enroll", speakers.enroll, "model store name audio")
+    enroll.add_argument("--force", action="store_true", help="even if the recordings do not sound like one person")
+    command("verify", verdicts.verify, "model store name audio rule")
+    command("identify", verdicts.identify, "model store audio rule")
+    command("list", speakers.list_speakers, "store")
+    command("remove", speakers.remove, "store name")
+    command("rule", speakers.rule, "store rule").add_argument("--clear", action="store_true", help="drop the saved one")
+    command("embed", models.embed, "model audio")
+    command("adapt", models.adapt, "model out audio")
+    calibrate = command("calibrate", models.calibrate, "model out")
+    for name, kind in (("enroll", "DIR"), ("test", "DIR"), ("trials", "FILE")):
         calibrate.add_argument(f"--{name}", type=Path, required=True, metavar=kind)
     calibrate.add_argument("--vectors", metavar="NAME", help="as for run.sh")
-    init = choices.add_parser("init", help=commands.init.__doc__)
+    init = choices.add_parser("init", help=models.init.__doc__)
     init.add_argument("folder", type=Path, metavar="DIR")
-    init.set_defaults(action=commands.init, json=False)
+    init.set_defaults(action=models.init)
     return parser
 
 
-def main() -> int:
-    options = build_parser().parse_args()
+def _answers() -> Iterator[Answer]:
     try:
-        answer = options.action(options)
-    except (InputError, OSError) as error:
-        if options.json:
-            print(json.dumps({"error": describe(error)}))
-        raise
-    except Exception:  # Python's own status for a crash is 1, which would read as "reject"
-        traceback.print_exc()
-        return ERROR_STATUS
-    sys.stdout.write(json.dumps(answer.facts) + "\n" if options.json else "".join(f"{line}\n" for line in answer.lines))
-    return int(answer.facts.get("accept") is False)
+        options = build_parser().parse_args()
+        yield from options.action(options)
+    except Exception as error:  # Python's own status for a crash is 1, which would read as "reject"
+        if not isinstance(error, InputError | OSError):
+            traceback.print_exc()
+        yield Answer.of_error(error)
+
+
+def main() -> int:
+    """The status is the worst of the answers'."""
+    as_json, status = "--json" in sys.argv, 0  # it holds even for a command line that cannot be parsed
+    for answer in _answers():
+        if as_json:
+            print(json.dumps(answer.facts), flush=True)
+        if "error" in answer.facts or not as_json:
+            stream = sys.stderr if "error" in answer.facts else sys.stdout
+            print(*(f"{line}\n" for line in answer.lines), sep="", end="", file=stream, flush=True)
+        status = max(status, answer.status)
+    return status
 
 
 def run() -> NoReturn:

@@ -1,0 +1,1 @@
+"""Synthetic places of use: rooms, microphones, noises and lines. Nothing here was recorded."""
