@@ -1,7 +1,7 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Time `twinvox verify` on 10 s of speech from a cold start and through the API, and `identify` in a large store.
+Time `twinvox verify` on 10 s of speech from a cold start and through the API, and with `identify` in a large store.
 """
 
 import statistics
@@ -63,6 +63,9 @@ def main() -> None:
         ["verify, API", median_seconds(lambda: model.verify(enrolled, model.embed(test)))],
     ]
     add_strangers(model, store, options.speakers - 1, enrolled)
+    rows.append(
+        [f"verify among {options.speakers:,}, cold", median_seconds(lambda: command("verify", "caller", test, *LENIENT))]
+    )
     rows.append(
         [f"identify among {options.speakers:,}, cold", median_seconds(lambda: command("identify", test, *LENIENT))]
     )

@@ -17,6 +17,7 @@ from twinvox.data.embeddings import Embeddings
 from twinvox.evaluation.rates import Rates
 
 SHOULDER, TAIL = 0.3, 0.05  # shares of same-sex strangers; ten voices still give a few pairs in the tail
+TAIL_ERROR = 0.7  # deviations, for one voice: a few voices may be less like one another than later callers are
 MIN_PAIRS = 80
 MIN_EXPLAINED = 0.1  # of strangers' variance; for less, the average voice is not used
 
@@ -81,10 +82,11 @@ def _slope(pairings: Sequence[_Pairing]) -> float:
     return min(1.0, sum(usual) / max(sum(here), 1e-9))
 
 
-def _line(pairings: Sequence[_Pairing]) -> Calibration:
+def _line(pairings: Sequence[_Pairing], voices: int) -> Calibration:
     """It takes each pairing's tail to its usual place. A longer recording shows more of the place, and never less."""
     slope, seconds = _slope(pairings), np.array([pairing.seconds for pairing in pairings])
     offsets = np.array([p.usual.passed_by(TAIL) - slope * upper_tail(p.scores, TAIL) for p in pairings])
+    offsets -= TAIL_ERROR / np.sqrt(voices) * np.array([pairing.usual.deviation for pairing in pairings])
     shortness = shortness_range(seconds)
     terms = np.column_stack(duration_terms(shortness, *seconds.T)[1:3])
     trend = duration_trend(terms, offsets).clip(0)
@@ -98,7 +100,9 @@ def localise(scorer: Calibrated, rates: Rates, recordings: Cuts, shorter: Sequen
     lengths = [Cuts(replace(voices, models=None), np.arange(len(voices))), *shorter]
     pairings = _pairings(scorer, rates, lengths, others)
     weight = _likeness_weight(pairings)
-    line = _line([replace(pairing, scores=pairing.scores - weight * pairing.likeness) for pairing in pairings])
+    line = _line(
+        [replace(pairing, scores=pairing.scores - weight * pairing.likeness) for pairing in pairings], len(voices)
+    )
     return Localised(
         scorer.scorer, average if scorer.reads_supervectors else replace(average, supervectors=None), weight, line
     )
