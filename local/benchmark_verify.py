@@ -64,7 +64,10 @@ def main() -> None:
     ]
     add_strangers(model, store, options.speakers - 1, enrolled)
     rows.append(
-        [f"verify among {options.speakers:,}, cold", median_seconds(lambda: command("verify", "caller", test, *LENIENT))]
+        [
+            f"verify among {options.speakers:,}, cold",
+            median_seconds(lambda: command("verify", "caller", test, *LENIENT)),
+        ]
     )
     rows.append(
         [f"identify among {options.speakers:,}, cold", median_seconds(lambda: command("identify", test, *LENIENT))]

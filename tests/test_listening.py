@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -150,6 +151,11 @@ def test_the_enrolled_recording_or_a_part_of_it_is_no_fresh_evidence(model, tmp_
                 ask(model.embed_samples(replay, RATE))
     mostly_new = np.concatenate([enrolled[:RATE], Voice.draw(30).speak(8, 1)])
     assert store.verify("ann", model.embed_samples(mostly_new, RATE)).test_seconds > 5
+
+
+def test_a_command_with_one_file_gets_the_vector_that_a_longer_job_gets(model, voices):
+    quick = replace(model, extractor=model.extractor.for_one_off())
+    np.testing.assert_allclose(*(own.embed(voices / "wav/v30-0.wav").vector for own in (quick, model)), atol=1e-4)
 
 
 def test_a_bad_file_among_many_gives_its_error_in_its_place(model, voices, tmp_path):

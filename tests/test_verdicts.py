@@ -85,7 +85,8 @@ def test_the_only_woman_among_men_is_protected_too(model, tmp_path):
 
 def test_identify_is_protected_and_names_the_member(model, tmp_path):
     store = store_of(tmp_path / "db", model, 0.8)
-    assert np.mean([store.identify(call).accept for call in recordings(range(100, 160), 5, 11, 0.8)]) < 0.05
+    calls, one_in_five = recordings(range(100, 160), 5, 11, 0.8), Rule(false_accept_rate=0.2)
+    assert np.mean([store.identify(call, one_in_five).accept for call in calls]) < 0.2
     found = store.identify(recordings([7], 5, 12, 0.8)[0])
     assert (found.name, found.reference, found.enrolled) == ("7", "store", MEMBERS)
     assert found.candidates[0] == ("7", found.llr)

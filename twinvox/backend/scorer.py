@@ -50,6 +50,11 @@ class Scorer(ABC):
         parts = self.save().parts
         return bool(parts) and all(part.is_normalised for part in parts)
 
+    def get_ready(self) -> None:
+        """Work that the first trial needs, and that another thread can do meanwhile."""
+        for part in self.save().parts:
+            part.get_ready()
+
     def compare(self, enrol: Embeddings, test: Embeddings) -> Array:
         """Every model against every test."""
         return self.score(self.prepare(enrol.as_enrolment()), self.prepare(test))

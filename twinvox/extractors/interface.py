@@ -42,6 +42,10 @@ class Extractor(ABC):
     @abstractmethod
     def load(cls, saved: SavedExtractor) -> Self: ...
 
+    def for_one_off(self) -> Self:
+        """As a command uses it that embeds a file or two, and ends."""
+        return self
+
     def copy_distance(self, seconds: float) -> float:
         """Under a network, two long recordings of one voice draw together, to as little as 2 / seconds."""
         return min(COPY_DISTANCE, 1 / seconds) if seconds > 0 else COPY_DISTANCE

@@ -19,7 +19,7 @@ from twinvox.io import ark
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import Aligned, batches
 from twinvox.ivector.supervector import supervector
-from twinvox.ivector.total_variability import TotalVariability
+from twinvox.ivector.total_variability import OneOffTotalVariability, TotalVariability
 from twinvox.ivector.ubm import Ubm
 
 
@@ -37,6 +37,7 @@ class IvectorExtractor(SoundExtractor):
     # Whether features are rounded as stage 3 stores them. That can tip a pruned posterior, and move a ratio by 0.1.
     rounding: bool
     centre: Array | None = None  # only a fold's extractor has one of its own
+    solver: type[TotalVariability] = TotalVariability
 
     @property
     def dimensions(self) -> int:
@@ -48,7 +49,10 @@ class IvectorExtractor(SoundExtractor):
 
     @cached_property
     def _total_variability(self) -> TotalVariability:
-        return TotalVariability(self.loadings, len(self.ubm.weights), self.precisions, self.centre)
+        return self.solver(self.loadings, len(self.ubm.weights), self.precisions, self.centre)
+
+    def for_one_off(self) -> Self:
+        return replace(self, solver=OneOffTotalVariability)
 
     def for_jobs(self) -> Self:
         """A model of format 1 rounds in the recipe and not in the twinvox command, and keeps its ratios in both."""

@@ -9,6 +9,7 @@ its precisions, and one more its accumulators.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -125,16 +126,25 @@ class TotalVariability:
         weighted = precisions @ blocks if np.ndim(precisions) else np.float32(precisions) * blocks
         self._projection = weighted.reshape(-1, self.rank)
         self._projected_centre = None if centre is None else np.einsum("cd,cdr->cr", centre, weighted)
-        self._grams = np.empty((gaussians, self.rank * (self.rank + 1) // 2), np.float32)
-        for c in range(gaussians):
-            self._grams[c] = _pack((blocks[c].T @ weighted[c]).T)
+        self._blocks, self._weighted = blocks, weighted
+
+    @cached_property
+    def _grams(self) -> Array:
+        grams = np.empty((len(self._blocks), self.rank * (self.rank + 1) // 2), np.float32)
+        for c, (block, weighted) in enumerate(zip(self._blocks, self._weighted, strict=True)):
+            grams[c] = _pack((block.T @ weighted).T)
+        return grams
+
+    def _summed_grams(self, counts: Array) -> Array:
+        """Σ_c N_c T_cᵀ Σ_c⁻¹ T_c for each utterance, packed."""
+        return counts @ self._grams
 
     def _posteriors(self, stats: Stats) -> Iterable[tuple[Array, Array, Array]]:
         """For each utterance: the Cholesky factor of L, then Tᵀ Σ⁻¹ F, then w."""
         linears = stats.firsts @ self._projection
         if self._projected_centre is not None:
             linears -= stats.counts @ self._projected_centre
-        for packed, linear in zip(stats.counts @ self._grams, linears, strict=True):
+        for packed, linear in zip(self._summed_grams(stats.counts), linears, strict=True):
             factor = _cholesky(packed, self.rank, 1)
             yield factor, linear, scipy.linalg.lapack.spotrs(factor, linear, lower=True)[0]
 
@@ -155,3 +165,18 @@ class TotalVariability:
         total.offsets[:, 1:] += stats.firsts.sum(axis=0).reshape(len(total.offsets), -1)
         _add_product(total.cross, stats.firsts, ivectors)
         _add_product(total.moments, np.column_stack([stats.counts, np.ones(len(moments), np.float32)]), moments)
+
+
+class OneOffTotalVariability(TotalVariability):
+    """For an utterance or two, summing afresh is several times quicker than first keeping each Gaussian's product."""
+
+    _AT_ONCE = 32  # Gaussians, which stay in the cache
+
+    def _summed_grams(self, counts: Array) -> Array:
+        sums = np.zeros((len(counts), self.rank, self.rank), np.float32)
+        for first in range(0, len(self._blocks), self._AT_ONCE):
+            part = slice(first, first + self._AT_ONCE)
+            weighted = self._weighted[part].reshape(-1, self.rank)
+            for total, own in zip(sums, counts[:, part], strict=True):
+                total += weighted.T @ (self._blocks[part] * own[:, None, None]).reshape(-1, self.rank)
+        return np.array([_pack(total) for total in sums])

@@ -1,6 +1,5 @@
 """A store's speakers as local voices. Nothing of it is saved, so a speaker who is removed is gone from it too."""
 
-import heapq
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,10 +17,12 @@ MOST_VOICES, MOST_RECORDINGS = 64, 4  # these bound the time of a verdict
 
 class Cohort:
     @staticmethod
-    def choose(records: Records) -> list[Row]:
+    def choose(records: Records, names: Sequence[str]) -> list[Row]:
         """A random sample, and always the same one. A speaker's row changes whenever its recordings do."""
-        names = heapq.nsmallest(MOST_VOICES, records.names(), key=lambda name: xxhash.xxh3_64_intdigest(name.encode()))
-        return [records.row_of(name) for name in names] if len(names) > MIN_VOICES else []
+        if len(names) <= MIN_VOICES:
+            return []
+        lots = np.fromiter(map(xxhash.xxh3_64_intdigest, map(str.encode, names)), np.uint64)
+        return [records.row_of(names[row]) for row in np.argsort(lots)[:MOST_VOICES]]
 
     def __init__(self, model: Model, records: Records, speakers: list[Row]) -> None:
         self.speakers, self._model, self._names = speakers, model, [row[0] for row in speakers]

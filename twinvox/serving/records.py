@@ -54,10 +54,7 @@ def checked_name(name: str) -> str:
 
 
 def _checksum(row: Row) -> bytes:
-    digest = xxhash.xxh3_64()
-    for value in row:
-        digest.update(value if isinstance(value, bytes) else f"{value} ".encode())
-    return digest.digest()
+    return xxhash.xxh3_64_digest(b"".join([own if type(own) is bytes else f"{own} ".encode() for own in row]))
 
 
 def _ends_in_a_lost_page(row: Row) -> bool:
@@ -120,10 +117,21 @@ class Records:
             return row
         raise DamagedError(self._file.path, f"is damaged: it has lost '{name}'")
 
+    def _all_speakers(self) -> list[Row]:
+        """`_checksum` is written out for this table, which is three times quicker. Any doubt goes the usual way."""
+        if not self._is_format_1:
+            rows, digest = (
+                self._file.sql(f"SELECT {COLUMNS['speakers']} FROM speakers").fetchall(),
+                xxhash.xxh3_64_digest,
+            )
+            if all(type(v) is bytes and digest(f"{n} {r} {s} ".encode() + v) == own for n, r, s, v, own in rows):
+                return rows
+        return list(self._select("speakers"))
+
     def pooled_vectors(self) -> tuple[Sequence[str], Array]:
-        if not (rows := list(self._select("speakers"))):
+        if not (rows := self._all_speakers()):
             raise NotEnrolledError(f"nobody is enrolled in {self._file.path}. Use twinvox enroll.")
-        names, _, _, vectors = zip(*rows, strict=True)
+        names, _, _, vectors, *_ = zip(*rows, strict=True)
         return names, np.frombuffer(b"".join(vectors), "<f4").reshape(len(names), -1)
 
     def recordings(self, name: str, latest: int = 2**31, missing_ok: bool = False) -> list[Embedding]:

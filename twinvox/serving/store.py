@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.backend.sides import slices
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
 from twinvox.serving.cohort import Cohort
@@ -17,6 +18,7 @@ from twinvox.serving.model import Enrolment, Model, as_list
 from twinvox.serving.records import Records, Speaker, checked_name, open_records
 from twinvox.serving.verdict import Rule, Verdict, judge
 
+BLOCK_SPEAKERS = 512
 SHORTLIST = 200  # the speakers nearest by cosine get the full score
 
 
@@ -34,9 +36,10 @@ class Identification(Verdict):
 
 
 def _nearest_by_cosine(vectors: Array, test: Array, centre: Array) -> Array:
-    offsets = vectors - centre
-    nearness = offsets @ (test - centre) / np.sqrt(np.maximum(np.vecdot(offsets, offsets), 1e-30))
-    return np.argsort(-nearness)[:SHORTLIST]
+    """In blocks, as a centred copy of all the vectors would cost more than their products."""
+    blocks = (vectors[rows] - centre for rows in slices(len(vectors), BLOCK_SPEAKERS))
+    nearness = [own @ (test - centre) / np.sqrt(np.maximum(np.vecdot(own, own), 1e-30)) for own in blocks]
+    return np.argsort(-np.concatenate(nearness))[:SHORTLIST]
 
 
 class Store:
@@ -52,9 +55,9 @@ class Store:
     def __exit__(self, *error: object) -> None:
         self._cohort = None
 
-    def _current_cohort(self, records: Records) -> Cohort:
-        """It is prepared again only when its speakers have changed."""
-        speakers, cohort = Cohort.choose(records), self._cohort
+    def _current_cohort(self, records: Records, names: Sequence[str] = ()) -> Cohort:
+        """It is prepared again only when its speakers have changed. `names` are all the store's, if at hand."""
+        speakers, cohort = Cohort.choose(records, names or records.names()), self._cohort
         if cohort is None or cohort.speakers != speakers:
             cohort = self._cohort = Cohort(self.model, records, speakers)
         return cohort
@@ -97,7 +100,7 @@ class Store:
             names, vectors = records.pooled_vectors()
             rows = _nearest_by_cosine(vectors, test.vector, self.model.centre.astype(np.float32))
             shortlist = {names[row]: records.recordings(names[row]) for row in rows}
-            cohort, rule = self._current_cohort(records), rule or records.rule
+            cohort, rule = self._current_cohort(records, names), rule or records.rule
         ratios = dict(zip(shortlist, self.model.score_each(list(shortlist.values()), test).tolist(), strict=True))
         name, *others = sorted(ratios, key=lambda name: -ratios[name])
         check_fresh(test, name, shortlist[name], self.model)

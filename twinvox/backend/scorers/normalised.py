@@ -43,6 +43,9 @@ class Normalised(Scorer):
         widened = None if levels is None else np.asarray(levels, np.float32)
         return self.scorer.prepare(replace(self.cohort, supervectors=widened).as_enrolment())
 
+    def get_ready(self) -> None:
+        _ = self._cohort_side
+
     def prepare(self, embeddings: Embeddings) -> Measured:
         side, size = self.scorer.prepare(embeddings), len(self.cohort)
         count = min(size, int(np.clip(NEAREST_SHARE * size, FEWEST, MOST)))

@@ -1,7 +1,10 @@
 """From a command's options to the model, the rule and the embeddings that they name."""
 
 import math
+import os
 from argparse import Namespace
+from dataclasses import replace
+from threading import Thread
 
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
@@ -10,9 +13,14 @@ from twinvox.serving.model import Model
 from twinvox.serving.model_folder import load
 from twinvox.serving.verdict import Rule
 
+FEW_FILES = 2
+
 
 def model_of(options: Namespace) -> Model:
-    return load(options.model, options.detector)
+    model, files = load(options.model, options.detector), getattr(options, "audio", ())
+    Thread(target=model.scorer.get_ready).start()  # on a second core, while this one loads the front end
+    is_one_off = 0 < len(files) <= FEW_FILES and not any(map(os.path.isdir, files))
+    return replace(model, extractor=model.extractor.for_one_off()) if is_one_off else model
 
 
 def embedding_of(model: Model, name: str, options: Namespace) -> Embedding:
