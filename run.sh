@@ -5,7 +5,7 @@
 # before N just check that they are up to date, and the others are redone.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")" && pwd)
+root=$(CDPATH='' cd "$(dirname "$0")" && pwd)
 . "$root/path.sh"
 . "$root/cmd.sh"
 

@@ -5,7 +5,7 @@
 set -euo pipefail
 
 export PATH="$1:$PATH" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 LC_ALL=C
-cd "$2"
+CDPATH='' cd "$2"
 jobs=$3 gaussians=$4 rank=$5 lda_dim=$6
 tests="test_10s test_5s test_3s"
 sets="long short enroll $tests"

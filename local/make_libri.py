@@ -10,12 +10,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import soundfile
+
 from studies.corpus import LIST_SETTINGS, Session, write_lists
+from twinvox.arrays import Array
 from twinvox.errors import Faults, InputError
-from twinvox.io.audio import Recording, write_wav
+from twinvox.io.audio import write_wav
 from twinvox.io.download import download, unpack
 from twinvox.io.tables import read_table
 from twinvox.io.text import read_lines
+from twinvox.recipe.layout import experiments_folder
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.digests import DigestCache, digest_of
 from twinvox.workflow.jobs import Job, Task, balance
@@ -88,18 +92,29 @@ def ocean_speakers(root: Path, faults: Faults) -> Iterator[Found]:
         yield from (Found(f"so{name}", f"so{name}", sexes.get(name, ""), OCEAN, own) for name, own in files.items())
 
 
+def samples_of(file: str) -> Array:
+    """By libsndfile, which the manual's figures rest on. From a copy in Opus, FFmpeg's samples differ a little."""
+    try:
+        samples, rate = soundfile.read(file, dtype="float32")
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{file}: {error.error_string} Unpack the corpus again.") from None
+    if rate != RATE or samples.ndim > 1:
+        raise InputError(f"{file} is not one channel at {RATE} Hz, as the corpus's own files are. Unpack it again.")
+    return samples
+
+
 def job(job: Job) -> dict[str, float]:
     (job.work / "wav").mkdir(exist_ok=True)
     seconds = {}
     for name, files in job.counted(job.shard):
-        pieces = [Recording(Path(file), RATE).read(0, slice(None)) for file in files]
+        pieces = [samples_of(file) for file in files]
         write_wav(job.work / f"wav/{name}.wav", pieces, RATE)
         seconds[name] = sum(map(len, pieces)) / RATE
     return seconds
 
 
 def main(step: Step) -> None:
-    folder, faults = step.settings.corpus_dir or step.root / "exp/downloads", Faults()
+    folder, faults = step.settings.corpus_dir or experiments_folder(step.root) / "downloads", Faults()
     if not step.settings.corpus_dir:
         fetch_missing(step, folder)
     if not ((folder / "LibriSpeech").is_dir() and (folder / OCEAN).is_dir()):
@@ -108,7 +123,7 @@ def main(step: Step) -> None:
         )
     found = [*chapters(folder / "LibriSpeech", faults), *ocean_speakers(folder / OCEAN, faults)]
     faults.raise_any()
-    cache = DigestCache(step.exp.state / "digests.json")
+    cache = DigestCache(step.exp.state)
     contents = digest_of([(r.id, r.sex, r.part, [cache(file) for file in r.files]) for r in found])
     cache.save()
     if not step.needs(

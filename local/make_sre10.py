@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from twinvox.errors import Faults, InputError, run_command
-from twinvox.io.datadir import SEXES, Utterance, to_tables
-from twinvox.io.tables import write_tables
+from twinvox.io.datadir import SEXES, Utterance
+from twinvox.io.datadir_writer import write_data_dir
 from twinvox.io.text import read_lines
 from twinvox.io.trials import LABELS, trial_lines
 from twinvox.recipe.tool import tool_parser
@@ -90,8 +90,8 @@ def main() -> None:
     ]
     faults.raise_any()
     with new_folder(options.out) as folder:
-        write_tables(folder / "enroll", to_tables(enroll))
-        write_tables(folder / "test", to_tables(test.values()))
+        write_data_dir(folder / "enroll", enroll)
+        write_data_dir(folder / "test", test.values())
         write_lines(folder / "trials", trial_lines((*pair, target) for pair, target in sorted(key.items())))
     print(f"{len(models)} models, {len(test)} tests and {len(key)} trials are in {options.out}")
 

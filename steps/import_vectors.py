@@ -8,8 +8,9 @@ import numpy as np
 
 from twinvox.data.embeddings import Embedding
 from twinvox.io.shards import ShardWriter, merge
-from twinvox.io.vectors import read_vectors
-from twinvox.recipe.data_folder import read_stretches, read_utterances
+from twinvox.io.vectors import each_vector, read_vectors
+from twinvox.progress import counted
+from twinvox.recipe.data_folder import read_stretches
 from twinvox.recipe.embedding_tables import write_embedding
 from twinvox.recipe.extraction.vectors import ReadyVectors
 from twinvox.recipe.step import Step, run_step
@@ -19,10 +20,9 @@ VERSION = 1
 
 
 def copy_vectors(step: Step, group: str, dimensions: int, output: Output) -> None:
-    utterances = read_utterances(step.exp, group)
-    vectors = read_vectors(utterances, step.settings.content, dimensions)
+    utterances = (utterance for stretch in read_stretches(step.exp, group) for utterance in stretch.parts)
     with ShardWriter(output.work, 1) as writer:
-        for utterance, vector in zip(utterances, vectors, strict=True):
+        for utterance, vector in counted(each_vector(utterances, step.settings.content, dimensions), group):
             write_embedding(writer, (group, utterance.id), Embedding(vector, utterance.seconds or np.nan))
     merge(output, 1)
 

@@ -4,44 +4,36 @@
 Stage 0: check every list, copy them to data/, choose the sample rate, and fix the speaker folds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from twinvox.data.amount import Amount
-from twinvox.data.sides import Side, training_sides
-from twinvox.data.survey import Directories, Survey, content_digest
+from twinvox.data.sides import Side, count_people, training_sides
+from twinvox.data.survey import Directories, Survey
 from twinvox.errors import Faults
 from twinvox.io.datadir import Utterance, model_members
 from twinvox.io.trials import Trials, save_trials
-from twinvox.progress import progress_bar
 from twinvox.recipe import lists
-from twinvox.recipe.data_folder import GROUPS, Digests, Writer, portable_row
+from twinvox.recipe.data_folder import GROUPS, Writer, portable_row
 from twinvox.recipe.extraction.audio import MFCC_SETTINGS
 from twinvox.recipe.extraction.interface import TrainingExtraction
 from twinvox.recipe.step import Step, run_step
-from twinvox.workflow.digests import DigestCache, digest_of
+from twinvox.workflow.digests import DigestCache, digest_of_all
 from twinvox.workflow.files import read_json, write_json
+from twinvox.workflow.on_disk import DiskDict
 
-VERSION = 2
+VERSION = 3
 DATA_SETTINGS = ("gender", "folds", "max_cuts", "max_cuts_per_speaker", "content", "input_kind", *MFCC_SETTINGS)
 
 
-def digest_recordings(step: Step, directories: Directories, cache: DigestCache) -> Digests:
-    recordings, digests = {(u.entry, u.folder): u for own in directories.values() for u in own}, {}
-    with progress_bar("reading recordings", len(recordings)) as bar:
-        for key, utterance in recordings.items():
-            digests[key] = content_digest(utterance, step.settings.content, cache)
-            bar.update()
-    return digests
-
-
-def made_from(step: Step, directories: Directories, digests: Digests, cache: DigestCache) -> dict[str, object]:
+def made_from(step: Step, directories: Directories, cache: DigestCache) -> dict[str, object]:
     """What the lists say and what their recordings hold, wherever the experiment is."""
 
     def of_directory(utterances: Sequence[Utterance]) -> str:
-        return digest_of([(*portable_row(step.exp, u).values(), digests[u.entry, u.folder]) for u in utterances])
+        return digest_of_all(list(portable_row(step.exp, u).values()) for u in utterances)
 
     trials = lists.given_paths(step.settings).get("trials")
     return step.settings.pick(*DATA_SETTINGS) | {
@@ -51,13 +43,15 @@ def made_from(step: Step, directories: Directories, digests: Digests, cache: Dig
     }
 
 
-def overlap_notes(sides: Sequence[Side], evaluation: Sequence[Utterance], digests: Digests) -> list[str]:
-    speakers = {side.speaker for side in sides if side.speaker}
-    recordings = {digests[u.entry, u.folder] for side in sides for u in side.utterances}
-    overlaps = {
-        "speakers": speakers & {name for u in evaluation for name in (u.speaker, u.person)},
-        "recordings": {u.recording for u in evaluation if digests[u.entry, u.folder] in recordings},
-    }
+def overlap_notes(sides: Sequence[Side], evaluation: Iterable[Utterance]) -> list[str]:
+    speakers, trained_on = set(), DiskDict[bool]()
+    for side in sides:
+        speakers.add(side.speaker)
+        trained_on.update((u.digest, True) for u in side.utterances)
+    overlaps: dict[str, set[str]] = {"speakers": set(), "recordings": set()}
+    for u in evaluation:
+        overlaps["speakers"] |= speakers & {u.speaker, u.person} - {""}
+        overlaps["recordings"] |= {u.recording} if u.digest in trained_on else set()
     return [
         f"{len(names)} evaluation {what} are in the training data too, so error rates may look too good: "
         + ", ".join(sorted(names)[:5] + ["..."] * (len(names) > 5))
@@ -74,14 +68,14 @@ def trials_of_sex(trials: Trials, usable: Directories, sex: str | None) -> tuple
     return kept, [f"--gender {sex} keeps {len(kept.model):,} of {len(trials.model):,} trials"]
 
 
-def build(step: Step, work: Path, directories: Directories, digests: Digests, faults: Faults) -> None:
+def build(step: Step, work: Path, directories: Directories, faults: Faults) -> None:
     settings, survey, notes = step.settings, Survey(), list[str]()
     trials = lists.check_trials(lists.given_paths(settings), faults) if settings.has_trials else None
     of_sex = {name: lists.of_sex(own, settings.gender) for name, own in directories.items()}
     findings = step.plan.extraction.inspect(survey, of_sex, faults)
     faults.raise_any()
 
-    usable, writer = findings.usable, Writer(step.exp, work, settings.content, survey, digests)
+    usable, writer = findings.usable, Writer(step.exp, work, settings.content, survey)
     amounts = dict.fromkeys(GROUPS, Amount(0, 0))
     sides = training_sides(usable.get("train", []), usable.get("local_train", []))
     if settings.has_training:
@@ -91,11 +85,11 @@ def build(step: Step, work: Path, directories: Directories, digests: Digests, fa
         trials, notes = trials_of_sex(trials, usable, settings.gender)
         save_trials(work / "trials", trials)
         amounts |= {group: writer.evaluation(group, usable[group]) for group in ("enroll", "test")}
-        notes += overlap_notes(sides, usable["enroll"] + usable["test"], digests)
+        notes += overlap_notes(sides, chain(usable["enroll"], usable["test"]))
     for name, value in step.plan.extraction.front_end_files(findings).items():
         write_json(work / name, value)
     summary = {"rate": findings.rate, "corrupt": findings.corrupt, "narrow": findings.narrow, "notes": notes}
-    summary["speakers"] = len({side.person for side in sides})
+    summary["speakers"] = count_people(sides)
     write_json(work / "summary.json", summary | {group: asdict(amount) for group, amount in amounts.items()})
 
 
@@ -109,15 +103,14 @@ def check_sizes(step: Step, summary: dict[str, Any]) -> list[str]:
 
 
 def main(step: Step) -> None:
-    faults, cache = Faults(), DigestCache(step.exp.state / "digests.json")
-    directories = lists.read_directories(step.settings, faults)
-    digests = digest_recordings(step, directories, cache)
-    output = step.output("data", settings=made_from(step, directories, digests, cache))
+    faults, cache = Faults(), DigestCache(step.exp.state)
+    directories = lists.read_directories(step.settings, cache, faults)
+    output = step.output("data", settings=made_from(step, directories, cache))
     cache.save()
     if faults:  # go on all the same, to list the faults of the trials and the audio with them
-        build(step, output.work, directories, digests, faults)
+        build(step, output.work, directories, faults)
     if step.needs(output):
-        build(step, output.work, directories, digests, faults)
+        build(step, output.work, directories, faults)
         facts = check_sizes(step, read_json(output.work / "summary.json"))
         output.commit()
         step.say(", ".join(facts) or "the lists are in order")

@@ -7,11 +7,11 @@
 #   ffmpeg, sox, chromium with chromedriver, and, for root, Slurm with munge
 set -euo pipefail
 
-cd "$(dirname "$0")/.."
+CDPATH='' cd "$(dirname "$0")/.."
 . ./path.sh
 if ! "$twinvox_python" -c 'import hypothesis, kaldi_native_fbank, llreval, onnx, pytest, selenium, sklearn, xdist' 2>/dev/null; then
   echo "Installing the tests' packages." >&2
-  "$twinvox_python" -m pip install --quiet -e '.[dev]'
+  twinvox_pip '.[dev]'
 fi
 # Each worker runs whole recipes, so each gets one thread.
 OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 exec "$twinvox_python" -m pytest -n auto --maxprocesses 4 --dist worksteal "$@"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from twinvox.serving.store import Identification, Store
     from twinvox.serving.verdict import Rule, Verdict
 
+__version__ = "0.2.0"
 __all__ = [
     "Backend",
     "Embedding",

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar
 
 from numpy.typing import NDArray
@@ -14,7 +15,10 @@ R = TypeVar("R")
 def _dispatcher(loop: Callable[P, R]) -> Callable[P, R]:
     import numba
 
-    return numba.njit(loop, cache=True, nogil=True, fastmath=True, error_model="numpy")
+    dispatcher = numba.njit(loop, nogil=True, fastmath=True, error_model="numpy")
+    with suppress(RuntimeError):  # neither the package nor a home folder can be written; it is compiled each time
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 def compiled(loop: Callable[P, R]) -> Callable[P, R]:

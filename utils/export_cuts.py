@@ -4,11 +4,15 @@
 Write the start of each utterance as a WAV file, in a data directory, for your own extractor to embed.
 
 The cuts keep their ids, so the same trials serve. With --training, the whole utterances are written too and the
-cuts get new ids: --vectors then tells long from short by utt2dur, which the twin model needs.
+cuts get new ids: --vectors then tells long from short by utt2dur, which the twin model needs. A speaker with one
+conversation has to be tested against itself, so its long utterances begin where their cuts end.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +22,15 @@ from twinvox.data.cutting import SHORT_SHARE
 from twinvox.data.speech import SignalReader
 from twinvox.errors import Faults, InputError, run_command
 from twinvox.features.frontend import AudioSignal, FrontEnd, Reader
-from twinvox.io.audio import BLOCK_SAMPLES, write_wav
-from twinvox.io.datadir import Utterance, read_data_dir, to_tables
-from twinvox.io.tables import write_tables
+from twinvox.io.audio import write_wav
+from twinvox.io.datadir import Utterance, read_data_dir
+from twinvox.io.datadir_writer import write_data_dir
+from twinvox.io.decoders import BLOCK_SAMPLES
 from twinvox.progress import progress_bar
 from twinvox.recipe.tool import default_front_end, tool_parser
 from twinvox.workflow.files import new_folder
+
+LEAST_REST_SECONDS = 1
 
 
 def first_seconds(front_end: FrontEnd, part: tuple[Reader, int], seconds: float, by_speech: bool) -> range:
@@ -38,6 +45,23 @@ def blocks(read: Reader, samples: range) -> Iterator[Array]:
     return (read(slice(start, min(start + BLOCK_SAMPLES, samples.stop))) for start in samples[::BLOCK_SAMPLES])
 
 
+class Piece(NamedTuple):
+    id: str
+    samples: range
+    seconds: float
+    original: str = ""  # the piece that holds its audio too
+
+
+def for_training(short: Piece, length: int, rate: int, duration: float, recurs: bool) -> list[Piece]:
+    whole, cut = Piece(short.id, range(length), length / rate), short._replace(id=f"{short.id}-{duration:g}s")
+    if len(short.samples) >= SHORT_SHARE * length:
+        return [whole]
+    rest = range(short.samples.stop, length)
+    if recurs or len(rest) < LEAST_REST_SECONDS * rate:
+        return [whole, cut._replace(original=whole.id)]
+    return [Piece(f"{short.id}-rest", rest, len(rest) / rate), cut]
+
+
 def main() -> None:
     parser = tool_parser(__doc__, dir="a data directory", out="a new folder")
     parser.add_argument("--duration", type=float, required=True, help="seconds")
@@ -49,23 +73,26 @@ def main() -> None:
         raise InputError("--duration must be from 1 to 3600 seconds.")
     utterances = read_data_dir(options.dir, faults, Path.cwd())
     faults.raise_any()
-    rate = options.sample_rate
+    rate, met = options.sample_rate, defaultdict(set)
+    for utterance in utterances:
+        met[utterance.speaker].add(utterance.conversation)
     front_end, reader = default_front_end(Path(__file__).resolve().parents[1], rate), SignalReader(rate)
     with new_folder(options.out) as folder, progress_bar("cutting", len(utterances)) as bar:
         (folder / "wav").mkdir()
         for utterance in sorted(utterances, key=lambda u: u.entry):
             read, length = part = reader.part(utterance)
             start = first_seconds(front_end, part, options.duration, options.cut_by == "speech")
-            short = start, min(options.duration, length / rate)
-            wanted = {utterance.id: (range(length), length / rate) if options.training else short}
-            if options.training and len(start) < SHORT_SHARE * length:
-                wanted[f"{utterance.id}-{options.duration:g}s"] = short
-            for name, (samples, seconds) in wanted.items():
+            short = Piece(utterance.id, start, min(options.duration, length / rate))
+            pieces = [short]
+            if options.training:
+                pieces = for_training(short, length, rate, options.duration, len(met[utterance.speaker]) > 1)
+            for name, samples, seconds, original in pieces:
                 file = f"wav/{len(cuts):07d}.wav"  # ids need not be safe as file names
                 write_wav(folder / file, blocks(read, samples), rate)
-                cuts.append(utterance.as_file(name, options.out.absolute() / file, seconds))
+                cut = utterance.as_file(name, options.out.absolute() / file, seconds)
+                cuts.append(replace(cut, original=utterance.original or original))
             bar.update()
-        write_tables(folder, to_tables(cuts))
+        write_data_dir(folder, cuts)
     print(f"wrote {len(cuts)} files; embed those in {options.out}/wav.scp, and save an scp or an .npz beside it")
 
 

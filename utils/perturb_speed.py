@@ -12,8 +12,8 @@ import soxr
 from twinvox.data.speech import SignalReader
 from twinvox.errors import Faults, InputError, run_command
 from twinvox.io.audio import write_wav
-from twinvox.io.datadir import Utterance, read_data_dir, to_tables
-from twinvox.io.tables import write_tables
+from twinvox.io.datadir import Utterance, read_data_dir
+from twinvox.io.datadir_writer import write_data_dir
 from twinvox.progress import progress_bar
 from twinvox.recipe.tool import tool_parser
 from twinvox.workflow.files import new_folder
@@ -40,11 +40,14 @@ def main() -> None:
                 file, prefix = f"wav/{len(copies):07d}.wav", f"speed{speed}-"
                 write_wav(folder / file, [soxr.resample(samples, rate * speed, rate)], rate)
                 copy = u.as_file(prefix + u.id, options.out.absolute() / file, len(samples) / rate / speed)
-                copies.append(replace(copy, speaker=prefix + u.speaker, conversation=prefix + u.conversation))
+                original = u.original and prefix + u.original
+                copies.append(
+                    replace(copy, speaker=prefix + u.speaker, conversation=prefix + u.conversation, original=original)
+                )
             bar.update()
         if taken := {u.id for u in utterances} & {u.id for u in copies}:
             raise InputError(f"{options.dir} already has '{min(taken)}'. Give the directory that it was made from.")
-        write_tables(folder, to_tables(utterances + copies))
+        write_data_dir(folder, utterances + copies)
     print(f"{len(utterances)} utterances and {len(copies)} copies are in {options.out}")
 
 

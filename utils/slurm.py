@@ -6,24 +6,26 @@ Run an array of jobs on Slurm, and wait for them.
 
 import argparse
 import os
+import re
 import shlex
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 from twinvox.errors import InputError, purpose, run_command
 from twinvox.workflow import slurm
+from twinvox.workflow.late_files import wait_for
 from twinvox.workflow.processes import end_with_parent
 from twinvox.workflow.runner_options import JobArray, parse_runner
 
 PASSED_ON = ("partition", "account", "time", "mem")
 SUCCESS = "# ended with status 0"
+ENDED = re.compile(r"# ended with status \d|\*\*\* JOB \d+ ON \S+ CANCELLED")
 LONGEST_POLL_SECONDS = 15
 
 
 def slurm_says(command: list[str], script: str = "") -> str:
-    result = subprocess.run(command, input=script, capture_output=True, text=True)
+    result = slurm.ask(command, script)
     if result.returncode:
         raise InputError(f"{command[0]} refused: {' '.join(result.stderr.split())}")
     return result.stdout
@@ -38,6 +40,10 @@ def submit(options: argparse.Namespace, array: JobArray) -> str:
     command += [f"--{name}={value}" for name in PASSED_ON if (value := getattr(options, name))]
     line = shlex.join(array.command).replace("JOB", "${SLURM_ARRAY_TASK_ID}")
     return slurm_says(command, f'#!/bin/sh\n{line}\necho "# ended with status $?"\n').strip().split(";")[0]
+
+
+def text_of(log: Path) -> str:
+    return log.read_text(errors="replace") if log.exists() else ""
 
 
 def main() -> int:
@@ -64,8 +70,8 @@ def main() -> int:
     if record:
         record.unlink(missing_ok=True)
 
-    # A task that was cancelled before it ran leaves no status at all.
-    failures = sum(not (log.exists() and SUCCESS in log.read_text(errors="replace")) for log in logs)
+    wait_for(logs, lambda log: bool(ENDED.search(text_of(log))))
+    failures = sum(SUCCESS not in text_of(log) for log in logs)  # a task that never ran leaves no status at all
     if failures:
         print(f"{failures} of {len(logs)} tasks of Slurm job {job_id} failed or never ran", file=sys.stderr)
     return int(failures > 0)

@@ -11,6 +11,7 @@ from twinvox.data.survey import Survey
 from twinvox.errors import Faults, run_command
 from twinvox.io.datadir import read_data_dir
 from twinvox.io.vectors import read_vectors
+from twinvox.progress import counted
 from twinvox.recipe.tool import tool_parser
 
 
@@ -23,13 +24,12 @@ def main() -> None:
     if options.vectors:
         with faults.collecting():
             read_vectors(utterances, options.vectors)
-    for utterance in [] if options.vectors else utterances:
+    for utterance in [] if options.vectors else counted(utterances, "checking the audio"):
         with faults.collecting():
             if options.feats:
                 ready_cepstra(utterance)
             else:
-                survey.check(utterance)
-                survey.check_channel(utterance)
+                survey.check_channel(utterance, survey.check(utterance))
     Faults(dict.fromkeys(faults)).raise_any()
     print(f"{options.dir} is in order: {len(utterances)} utterances of {len({u.speaker for u in utterances})} speakers")
 

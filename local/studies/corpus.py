@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from twinvox.io.datadir import Utterance, to_tables
-from twinvox.io.tables import write_tables
+from twinvox.io.datadir import Utterance
+from twinvox.io.datadir_writer import write_data_dir
 from twinvox.io.trials import trial_lines
 from twinvox.recipe.settings import Settings
 from twinvox.workflow.files import write_lines
@@ -61,6 +61,6 @@ def write_lists(
         "enroll": models,
         "test": tests,
     }.items():
-        write_tables(output.work / name, to_tables(utterances))
+        write_data_dir(output.work / name, utterances)
     pairs = ((m, t) for m in enrolled for t in tests if m.sex == t.sex and m.id != t.recording)
     write_lines(output.work / "trials", trial_lines((m.id, t.id, m.speaker == t.speaker) for m, t in pairs))

@@ -1,6 +1,6 @@
 """Deal the training speakers into folds, and choose the sides that serve in development trials and in cohorts."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -30,8 +30,9 @@ def _target_speakers(
     speakers: Sequence[Hashable], conversations: Sequence[Hashable], customers: set[Hashable]
 ) -> set[Hashable]:
     """Those who are known in two conversations, if there are enough of them."""
-    met = Counter(speaker for speaker, _ in set(zip(speakers, conversations, strict=True)))
-    recurring = {speaker for speaker in customers if met[speaker] > 1}
+    first_met: dict[Hashable, Hashable] = {}
+    meetings = zip(speakers, conversations, strict=True)
+    recurring = customers & {speaker for speaker, met in meetings if first_met.setdefault(speaker, met) != met}
     return recurring if len(recurring) >= MIN_RECURRING_SPEAKERS else customers
 
 
@@ -42,10 +43,11 @@ def _shuffled(speakers: Sequence[Hashable]) -> list[Hashable]:
 
 def _first_sides_of_each(speakers: Sequence[Hashable], queue: Sequence[Hashable], agents: Sequence[bool]) -> list[int]:
     """Customers' sides, speaker by speaker in the order of `queue`."""
-    sides_of = defaultdict(list)
+    sides_of = defaultdict[Hashable, list[int]](list)
     for side, speaker in enumerate(speakers):
-        sides_of[speaker].append(side)
-    return [side for speaker in queue for side in sides_of[speaker][:SIDES_PER_SPEAKER] if not agents[side]]
+        if len(sides_of[speaker]) < SIDES_PER_SPEAKER:
+            sides_of[speaker].append(side)
+    return [side for speaker in queue for side in sides_of[speaker] if not agents[side]]
 
 
 def assign_roles(

@@ -1,14 +1,17 @@
 """Arrange the training utterances into sides, share out their allowance of cuts, and give each its labels."""
 
 import os
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from itertools import chain, groupby
+from typing import NamedTuple
 
 from twinvox.data.cuts import spread
 from twinvox.data.folds import assign_roles
 from twinvox.io.datadir import Utterance
+from twinvox.workflow.on_disk import DiskDict, DiskList, sorted_on_disk
 
 MIN_CUTS_PER_SPEAKER = 6
 MIN_SIDES_PER_SPEAKER, MIN_CUTS_PER_SIDE = 4, 3
@@ -39,63 +42,89 @@ class Side:
         return self.speaker or self.pooled
 
 
-def _audio(utterance: Utterance) -> tuple[object, ...]:
-    return os.path.realpath(Path(utterance.folder, utterance.entry)), utterance.channel, utterance.start, utterance.end
+class _Labelled(NamedTuple):
+    utterance: Utterance
+    local: str
+    speaker: str
 
 
-def training_sides(train: Sequence[Utterance], local: Sequence[Utterance]) -> list[Side]:
-    """An utterance that is in both directories is used once, with both labels."""
-    twins = {_audio(utterance): utterance for utterance in train} if local else {}
-    sides: dict[tuple[str, str], Side] = {}
-    votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    shared, prefix = set(), LOCAL_PREFIX if train else ""
+def _audio(u: Utterance) -> str:
+    return f"{os.path.realpath(os.path.join(u.folder, u.entry))} {u.channel} {u.start:.4f} {u.end}"
+
+
+def _labelled(train: Sequence[Utterance], local: Sequence[Utterance]) -> Iterator[_Labelled]:
+    """An utterance that is in both directories comes once, with both labels."""
+    twins, shared, prefix = DiskDict[Utterance](), DiskDict[bool](), LOCAL_PREFIX if train else ""
+    twins.update((_audio(utterance), utterance) for utterance in (train if local else ()))
     for u in local:
-        key = (prefix + u.conversation, f"{u.conversation}:{u.speaker}")
-        renamed = replace(u, id=prefix + u.id, recording=prefix + u.recording, conversation=key[0])
-        if twin := twins.get(_audio(u)):
-            votes[key][twin.speaker] += 1
-            shared.add(twin.id)
+        renamed = replace(u, id=prefix + u.id, recording=prefix + u.recording, conversation=prefix + u.conversation)
+        renamed = replace(renamed, original=prefix + u.original) if u.original else renamed
+        if twin := twins.get(_audio(u)) if train else None:
+            shared[twin.id] = True
             renamed = replace(renamed, sex=u.sex or twin.sex, corpus=u.corpus or twin.corpus)
-        sides.setdefault(key, Side(*key)).utterances.append(renamed)
-    for key, speakers in votes.items():
-        sides[key].speaker = speakers.most_common(1)[0][0]
-    for u in train:
-        if u.id not in shared:
-            sides.setdefault((u.conversation, u.speaker), Side(u.conversation, "", u.speaker)).utterances.append(u)
-    for side in sides.values():
-        side.utterances.sort(key=lambda u: (u.recording, u.start))
-    return sorted(sides.values(), key=lambda side: (side.conversation, side.id))
+        yield _Labelled(renamed, f"{u.conversation}:{u.speaker}", twin.speaker if twin else "")
+    yield from (_Labelled(u, "", u.speaker) for u in train if not (local and u.id in shared))
 
 
-def _by_speaker(sides: Sequence[Side]) -> list[list[Side]]:
-    """Local labels count where there are any."""
+def _sides_of(conversation: str, labelled: Iterable[_Labelled]) -> list[Side]:
+    """A local label whose utterances have several global ones takes the commonest."""
     members = defaultdict(list)
-    for side in sides:
-        members[side.pooled].append(side)
+    for own in labelled:
+        members[own.local or own.speaker].append(own)
+    sides = []
+    for group in members.values():
+        votes = Counter(own.speaker for own in group if own.speaker)
+        utterances = sorted((own.utterance for own in group), key=lambda u: (u.recording, u.start))
+        sides.append(Side(conversation, group[0].local, max(votes, key=votes.__getitem__, default=""), utterances))
+    return sorted(sides, key=lambda side: side.id)
+
+
+def training_sides(train: Sequence[Utterance], local: Sequence[Utterance]) -> Sequence[Side]:
+    """In order of conversation."""
+
+    def conversation_of(own: _Labelled) -> str:
+        return own.utterance.conversation
+
+    conversations = groupby(sorted_on_disk(_labelled(train, local), conversation_of), conversation_of)
+    return DiskList(chain.from_iterable(_sides_of(name, labelled) for name, labelled in conversations))
+
+
+def count_people(sides: Iterable[Side]) -> int:
+    return len({side.person for side in sides})
+
+
+def _by_speaker(sides: Iterable[Side]) -> list[list[int]]:
+    """The places of each speaker's sides. Local labels count where there are any."""
+    members = defaultdict(list)
+    for place, side in enumerate(sides):
+        members[side.pooled].append(place)
     return list(members.values())
 
 
-def cap_sides(sides: Sequence[Side], per_speaker: int, in_all: int) -> list[Side]:
+def _allowed(sides: Sequence[Side], max_cuts: Iterable[tuple[int, int]]) -> Sequence[Side]:
+    """The sides at these places, each with its allowance."""
+    allowances = [0] * len(sides)
+    for place, allowance in max_cuts:
+        allowances[place] = allowance
+    return DiskList(replace(sides[place], max_cuts=own) for place, own in enumerate(allowances) if own)
+
+
+def cap_sides(sides: Sequence[Side], per_speaker: int, in_all: int) -> Sequence[Side]:
     """Share each speaker's allowance of cuts among its sides."""
     members = _by_speaker(sides)
     allowance = min(per_speaker, max(MIN_CUTS_PER_SPEAKER, in_all // max(len(members), 1)))
-    for own in members:
-        for index in spread(len(own), allowance):
-            own[index].max_cuts = max(1, allowance // len(own))
-    return [side for side in sides if side.max_cuts]
+    shares = ((own[index], max(1, allowance // len(own))) for own in members for index in spread(len(own), allowance))
+    return _allowed(sides, shares)
 
 
-def cap_sides_evenly(sides: Sequence[Side], per_speaker: int, in_all: int) -> list[Side]:
+def cap_sides_evenly(sides: Sequence[Side], per_speaker: int, in_all: int) -> Sequence[Side]:
     """For a small allowance: every side that stays is long enough for a piece, and a speaker who recurs still does."""
     members = _by_speaker(sides)
     affordable = max(MIN_SIDES_PER_SPEAKER, in_all // (MIN_CUTS_PER_SIDE * max(len(members), 1)))
     most_sides = max(1, min(affordable, per_speaker // MIN_CUTS_PER_SIDE))
     kept = [[own[index] for index in spread(len(own), most_sides)] for own in members]
     per_side = max(MIN_CUTS_PER_SIDE, in_all // max(sum(map(len, kept)), 1))
-    for own in kept:
-        for side in own:
-            side.max_cuts = min(per_side, per_speaker // len(own))
-    return [side for side in sides if side.max_cuts]
+    return _allowed(sides, ((place, min(per_side, per_speaker // len(own))) for own in kept for place in own))
 
 
 @dataclass(frozen=True)
@@ -116,25 +145,32 @@ class SideLabels:
     alone: bool
 
 
-def describe_sides(sides: Sequence[Side], folds: int) -> list[SideLabels]:
-    persons, first = [side.person for side in sides], [side.utterances[0] for side in sides]
-    conversations, cells = [side.conversation for side in sides], [(u.corpus, u.sex) for u in first]
-    roles = assign_roles(persons, conversations, cells, [u.agent for u in first], folds)
-    by_person, by_pooled = Counter(persons), Counter(side.pooled for side in sides)
-    return [
-        SideLabels(
+def describe_sides(sides: Sequence[Side], folds: int) -> Iterator[tuple[Side, SideLabels]]:
+    """`sides` are in order of conversation."""
+    persons, conversations, cells, agents = [], [], [], []
+    known_cells, by_pooled = dict[tuple[str, str], tuple[str, str]](), Counter[str]()
+    for conversation, (_, own) in enumerate(groupby(sides, lambda side: side.conversation)):
+        for side in own:  # equal values share one object, as there may be a million sides
+            first = side.utterances[0]
+            persons.append(sys.intern(side.person))
+            conversations.append(conversation)
+            cells.append(known_cells.setdefault((first.corpus, first.sex), (first.corpus, first.sex)))
+            agents.append(first.agent)
+            by_pooled[side.pooled] += 1
+    roles, by_person = assign_roles(persons, conversations, cells, agents, folds), Counter(persons)
+    for i, side in enumerate(sides):
+        labels = SideLabels(
             id=side.id,
             speaker=side.speaker,
             local=side.local,
             conversation=side.conversation,
-            sex=first[i].sex,
-            corpus=first[i].corpus,
-            agent=first[i].agent,
+            sex=side.utterances[0].sex,
+            corpus=side.utterances[0].corpus,
+            agent=agents[i],
             fold=int(roles.fold[i]),
             development=bool(roles.development[i]),
             reference=bool(roles.reference[i]),
             recurs=by_person[side.person] > 1,
             alone=by_pooled[side.pooled] == 1,
         )
-        for i, side in enumerate(sides)
-    ]
+        yield side, labels

@@ -14,7 +14,7 @@ from twinvox.data.stretches import Stretch
 from twinvox.errors import InputError
 from twinvox.features.frontend import AudioSignal, Reader, ReadySignal, Signal
 from twinvox.features.mfcc import FRAMES_PER_SECOND, Mfcc, count_frames
-from twinvox.io.audio import SetupError
+from twinvox.io.audio import ChannelError
 from twinvox.io.datadir import Utterance
 
 AUDIO_PER_CUT = 3  # once a side has this many times the audio that its cuts need, the rest is not decoded
@@ -106,7 +106,7 @@ class AudioReader(SoundReader):
         try:
             return self._recordings.part(utterance)
         except InputError as error:
-            if not can_spare or isinstance(error, SetupError):
+            if not can_spare or isinstance(error, ChannelError):
                 raise InputError(f"in '{utterance.id}': {error}") from None
             reasons = self.left_out.narrow if isinstance(error, NarrowbandError) else self.left_out.corrupt
             reasons.append((utterance.id, str(error)))

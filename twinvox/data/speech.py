@@ -10,8 +10,9 @@ from twinvox.errors import InputError
 from twinvox.features.bandwidth import NARROW_RATE
 from twinvox.features.frontend import Reader
 from twinvox.io import ark
-from twinvox.io.audio import Recording, Source, source_of
+from twinvox.io.audio import Recording
 from twinvox.io.datadir import Utterance
+from twinvox.io.sources import Source, source_of
 
 OVERSHOOT_SECONDS = 0.5  # Kaldi clips a segment that runs this far past the end
 TRAIN_FOR_TELEPHONE = "./run.sh --corpus libri --sample-rate 8000 --exp exp/telephone"

@@ -64,9 +64,14 @@ def nominal_seconds(seconds: Array) -> Array:
 
 
 def _as_cuts(stretch: Stretch) -> Iterator[Cut]:
-    """Segments of one recording may overlap, so they keep their times. Other utterances just follow one another."""
+    """Segments of one recording may overlap, so they keep their times.
+
+    Other utterances just follow one another, but for a copy or a cut, which lies where its original does.
+    """
     timed = len({u.recording for u in stretch.parts}) == 1 and all(u.end for u in stretch.parts)
-    for place, u in enumerate(stretch.parts):
+    places: dict[str, int] = {}
+    for u in stretch.parts:
+        place = places.setdefault(u.original or u.id, len(places))
         first, stop = (round(FRAMES_PER_SECOND * (t or 0)) for t in (u.start, u.end)) if timed else (place, place + 1)
         yield Cut(PIECES, u.id, stretch.id, first, stop)
 

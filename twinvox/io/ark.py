@@ -22,6 +22,7 @@ from twinvox.arrays import Array
 from twinvox.errors import InputError
 
 _LOCATION = re.compile(r"(?P<file>.+?)(?::(?P<offset>\d+))?(?:\[(?P<rows>\d+:\d+|:)(?:,(?P<columns>\d+:\d+|:))?\])?")
+ROWS_OVERSHOOT = 3  # Kaldi clips a range that runs this far past the end
 OPEN_ARCHIVES = 8  # in one reader
 _PLAIN = {b"FM": (2, 4), b"DM": (2, 8), b"FV": (1, 4), b"DV": (1, 8)}  # axes, bytes a value
 _COMPRESSED = {b"CM": 1, b"CM2": 2, b"CM3": 1}  # bytes a value
@@ -125,6 +126,13 @@ def _range(text: str | None) -> slice:
     return slice(first, last + 1)
 
 
+def _check_range(wanted: slice, found: int, what: str, overshoot: int) -> None:
+    if wanted.start is not None and wanted.start >= wanted.stop:
+        raise ValueError(f"its range of {what}s runs backwards")
+    if wanted.start is not None and (not found or wanted.stop - wanted.start > found + overshoot):
+        raise ValueError(f"the range runs past the last {what}")
+
+
 def _split(location: str) -> tuple[str, str | None, str | None, str | None]:
     """The file, the offset, and the ranges of rows and columns."""
     name, _, offset = location.rpartition(":")
@@ -168,9 +176,13 @@ class Reader:
         file.seek(int(offset or 0))
         try:
             value = _read_record(file, rows)
-            if rows.start is not None and rows.stop - rows.start > len(value) + 3:  # Kaldi allows three rows
-                raise ValueError("the range runs past the last row")
-            return value[:, _range(column_range)] if column_range else value
+            _check_range(rows, len(value), "row", ROWS_OVERSHOOT)
+            if column_range:
+                if value.ndim == 1:
+                    raise ValueError("a vector has no range of columns")
+                value = value[:, (columns := _range(column_range))]
+                _check_range(columns, value.shape[1], "column", 0)
+            return value
         except (ValueError, IndexError, struct.error) as error:
             cause = "the archive is cut short" if isinstance(error, struct.error) else error
             raise InputError(f"{location}: {cause}. Write the archive again.") from None

@@ -1,188 +1,186 @@
-"""Decode audio once, check that it is whole, and resample it. Long recordings wait on disk."""
+"""Decode audio once, by its content, check that it is whole, and resample it. Long recordings wait on disk."""
 
-import os
-import re
+import io
 import shutil
-import subprocess
 import tempfile
 import wave
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import IO
 
 import numpy as np
-import soundfile
 import soxr
 
 from twinvox import limits
 from twinvox.arrays import Array
 from twinvox.errors import InputError
+from twinvox.io.channels import FRAME_SECONDS, frame_powers, sole_talker
+from twinvox.io.containers import Member, members
+from twinvox.io.decoders import BLOCK_SAMPLES, Block, Decoder, DecodingError, Header, cut_short, open_coded, open_plain
+from twinvox.io.sources import COPY_BYTES, Source, open_source
 
-FFMPEG_SUFFIXES = {".m4a", ".mp4", ".aac", ".amr", ".3gp", ".webm", ".wma", ".mka"}
-SUFFIXES = FFMPEG_SUFFIXES | {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".aif", ".aiff", ".au", ".caf"}
-BLOCK_SAMPLES = 1 << 18
+SUFFIXES = {  # only to find audio in folders
+    *(".wav", ".wave", ".w64", ".flac", ".sph", ".aif", ".aiff", ".aifc", ".au", ".caf", ".mp3", ".ogg", ".oga"),
+    *(".opus", ".spx", ".m4a", ".m4b", ".mp4", ".mov", ".aac", ".amr", ".3gp", ".3ga", ".webm", ".wma", ".mka", ".mkv"),
+}
 IN_MEMORY_BYTES = 128 << 20
-PIPE_KILOBYTES = 20 << 20  # what a command may write: the longest recording in 48 kHz float stereo fits
-UNKNOWN_LENGTH = 0x7FFF0000  # programs that write WAV to a pipe claim at least this many bytes
+EMPTY_RATE = 16000
+ALIKE = 1e-3  # lossy coding leaves equal channels 30 dB alike
 
 
-class SetupError(InputError):
-    """The audio may well be sound, but a program or a choice of channel is missing. Skipping the file is no mend."""
+class ChannelError(InputError):
+    """The audio is sound, but a choice of channel is missing. Skipping the file is no mend."""
 
 
-@dataclass(frozen=True)
-class Command:
-    """A wav.scp entry that ends in `|`. A path is never run, whatever its name."""
-
-    line: str
-    folder: Path
-
-    def __str__(self) -> str:
-        return f"{self.line} |"
-
-
-Source = Path | Command
-
-
-def source_of(entry: str, folder: Path) -> Source:
-    return Command(entry[:-1].strip(), folder) if entry.endswith("|") else folder / entry
-
-
-def _needs_ffmpeg(path: Path) -> bool:
-    if path.suffix.lower() != ".mp3":
-        return path.suffix.lower() in FFMPEG_SUFFIXES
-    with open(path, "rb") as file:  # with no length header, libsndfile guesses the length and may drop the rest
-        head = file.read(10)
-        file.seek(10 + sum(byte << 7 * (3 - i) for i, byte in enumerate(head[6:])) if head.startswith(b"ID3") else 0)
-        return not re.search(b"Xing|Info", file.read(200))
-
-
-def needs_a_program(source: Source) -> bool:
-    """True where even the length is unknown until something has run."""
-    return isinstance(source, Command) or _needs_ffmpeg(source)
-
-
-def _run_into(output: IO[bytes], source: Source) -> None:
-    if isinstance(source, Command):
-        command = ["bash", "-o", "pipefail", "-c", f"ulimit -f {PIPE_KILOBYTES} 2>/dev/null\n{source.line}"]
-    elif shutil.which("ffmpeg"):
-        command = ["ffmpeg", "-v", "error", "-xerror", "-protocol_whitelist", "file", "-i", f"file:{source}", "-vn"]
-        command += ["-t", str(limits.RECORDING_HOURS * 3600 + 1), "-c:a", "pcm_f32be", "-f", "au", "-"]
-    else:
-        raise SetupError(f"{source}: this format needs ffmpeg. Install it: apt install ffmpeg, or brew install ffmpeg.")
-    folder = source.folder if isinstance(source, Command) else None
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, cwd=folder)
-    if result.returncode:
-        said = " ".join(result.stderr.decode(errors="replace").split())[-300:]
-        raise InputError(f"{source}: decoding ended with status {result.returncode}: {said}")
-    output.seek(0)
-
-
-def _is_cut_short(sound: soundfile.SoundFile, file: IO[bytes]) -> bool:
-    """libsndfile reads what there is of a truncated file, and notes the loss only in its log."""
-    if sound.format == "NIST":
-        count = re.search(rb"sample_count -i (\d+)", os.pread(file.fileno(), 1024, 0))
-        return bool(count and sound.frames < int(count[1]) != sound.channels * sound.frames)
-    claim = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
-    return (
-        bool(claim and int(claim[2]) + 1 < int(claim[1]) < UNKNOWN_LENGTH)
-        or "lacks an end-of-stream" in sound.extra_info
-    )
+def _check_size(seconds: float, channels: int) -> None:
+    if seconds > limits.RECORDING_HOURS * 3600:
+        raise DecodingError(f"longer than {limits.RECORDING_HOURS} hours. Split it")
+    if channels > limits.AUDIO_CHANNELS:
+        raise DecodingError(f"more than {limits.AUDIO_CHANNELS} channels. Keep the one you need")
 
 
 @contextmanager
-def open_sound(source: Source) -> Iterator[soundfile.SoundFile | None]:
-    """None stands for an empty file."""
-    direct = isinstance(source, Path) and not (source.stat().st_size and _needs_ffmpeg(source))
-    with open(str(source), "rb", buffering=0) if direct else tempfile.TemporaryFile(buffering=0) as file:
-        if not direct:
-            _run_into(file, source)
-        if not file.read(1):
-            yield None
-            return
-        file.seek(0)
-        try:
-            with soundfile.SoundFile(os.dup(file.fileno())) as sound:
-                if _is_cut_short(sound, file):
-                    raise InputError(f"{source}: the file is cut short. Copy it again.")
-                if sound.frames > limits.RECORDING_HOURS * 3600 * sound.samplerate and direct:
-                    raise InputError(f"{source}: longer than {limits.RECORDING_HOURS} hours. Split it.")
-                if sound.channels > limits.AUDIO_CHANNELS:
-                    raise InputError(f"{source}: more than {limits.AUDIO_CHANNELS} channels. Keep the one you need.")
-                yield sound
-        except soundfile.LibsndfileError as error:
-            raise InputError(
-                f"{source}: not readable as audio ({error.error_string.rstrip('.')}). "
-                "Copy it again, convert it to WAV, or give wav.scp a command that does."
-            ) from None
+def _open_member(file: IO[bytes], member: Member, size: int) -> Iterator[Decoder]:
+    with ExitStack() as stack:
+        if member.start or member.stop < size:
+            own = stack.enter_context(tempfile.TemporaryFile())
+            file.seek(member.start)
+            for place in range(member.start, member.stop, COPY_BYTES):
+                own.write(file.read(min(COPY_BYTES, member.stop - place)))
+            file = own
+        file.flush()
+        yield stack.enter_context(open_plain(file) if member.is_plain else open_coded(file, member.understates_length))
 
 
-def _blocks(source: Source, sound: soundfile.SoundFile) -> Iterator[Array]:
-    count, as_stored = 0, sound.subtype == "PCM_16"  # numpy converts these several times faster than libsndfile
-    while len(block := sound.read(BLOCK_SAMPLES, dtype="int16" if as_stored else "float32", always_2d=True)):
-        block, count = block * np.float32(2**-15) if as_stored else block, count + len(block)
-        if sound.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
-            raise InputError(f"{source}: holds NaN or infinite samples. Export it again.")
-        if count > limits.RECORDING_HOURS * 3600 * sound.samplerate:
-            raise InputError(f"{source}: longer than {limits.RECORDING_HOURS} hours. Split it.")
-        yield block
-    if count + sound.samplerate // 10 < sound.frames < 2**62:
-        raise InputError(f"{source}: the file is cut short. Copy it again.")
+@contextmanager
+def _decoders(source: Source) -> Iterator[Iterator[Decoder]]:
+    """One for each file that was joined, open until the next is asked for. An empty file has none."""
+
+    def each(file: IO[bytes], may_be_cut: bool) -> Generator[Decoder]:
+        found, size = list(members(file)), file.seek(0, io.SEEK_END)
+        if found and found[-1].stop > size and not may_be_cut:
+            raise cut_short()
+        for member in found:
+            with _open_member(file, member, size) as decoder:
+                _check_size(decoder.header.seconds * decoder.header.is_exact, decoder.header.channels)
+                yield decoder
+
+    try:
+        with open_source(source) as opened, closing(each(opened.file, opened.cut_on_purpose)) as decoders:
+            yield decoders
+    except DecodingError as error:
+        raise InputError(f"{source}: {error}.") from None
+
+
+def read_header(source: Source) -> Header:
+    with _decoders(source) as decoders:
+        found = [decoder.header for decoder in decoders] or [Header(0, EMPTY_RATE, 1)]
+    rate, channels = max(own.rate for own in found), max(own.channels for own in found)
+    return Header(sum(own.seconds for own in found), rate, channels, all(own.is_exact for own in found))
+
+
+def _resampled(blocks: Iterable[Block], rate: int) -> Iterator[Array]:
+    """Joined files may differ in rate and in channels."""
+    for (own_rate, channels), run in groupby(blocks, lambda block: (block.rate, block.samples.shape[1])):
+        if own_rate == rate:
+            yield from (block.samples for block in run)
+        else:
+            resampler = soxr.ResampleStream(own_rate, rate, channels)
+            yield from (resampler.resample_chunk(block.samples) for block in run)
+            yield resampler.resample_chunk(np.empty((0, channels), np.float32), last=True)
 
 
 class Recording:
-    """All channels of one source at `rate`, or else at its own; with `seconds`, about that much of it."""
+    """All channels of one source at `rate`; with `seconds`, about that much of its start."""
 
-    def __init__(self, source: Source, rate: int | None = None, seconds: float | None = None) -> None:
-        self.source, self.length, self.channels, self.channels_differ = source, 0, 1, False
-        self.rate = self.original_rate = rate or 16000
-        self.original_seconds = 0.0
-        self._spool = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 - lives as long as this object
-        with open_sound(source) as sound:
-            if sound:
-                self.original_rate, self.channels = sound.samplerate, sound.channels
-                self.rate = rate or sound.samplerate
-                self.original_seconds = sound.frames / sound.samplerate
-                blocks = None if seconds is None else int(seconds * sound.samplerate / BLOCK_SAMPLES) + 1
-                self._take(islice(_blocks(source, sound), blocks))
+    def __init__(self, source: Source, rate: int, seconds: float = np.inf) -> None:
+        self.source, self.rate, self.length = source, rate, 0
+        self.original_rate, self.original_seconds = 0, 0.0  # of a start, the seconds are the header's
+        self._spools: list[IO[bytes]] = []
+        self._level = self._difference = 0.0
+        with _decoders(source) as decoders:
+            for samples in _resampled(self._checked_blocks(decoders), rate):
+                self._append(samples)
+                if self.length > seconds * rate:
+                    break
+        self.original_rate = self.original_rate or rate
+        self.original_seconds = max(self.original_seconds, self.length / rate)
 
     def __del__(self) -> None:
-        self._spool.close()
+        for spool in self._spools:
+            spool.close()
 
-    def _take(self, blocks: Iterator[Array]) -> None:
-        resampler = soxr.ResampleStream(self.original_rate, self.rate, self.channels)
-        same_rate, level, difference = self.rate == self.original_rate, 0.0, 0.0
-        for block in blocks:
-            if self.channels > 1:
-                level += float(np.sum(block[:, 0] ** 2))
-                difference += float(np.sum((block - block[:, :1]) ** 2))
-            self._spool.write((block if same_rate else resampler.resample_chunk(block)).data)
-        if not same_rate:
-            self._spool.write(resampler.resample_chunk(np.empty((0, self.channels), np.float32), last=True).tobytes())
-        self.length = self._spool.tell() // (4 * self.channels)
-        self.channels_differ = difference > 1e-3 * level  # lossy coding leaves equal channels 30 dB alike
+    def _checked_blocks(self, decoders: Iterable[Decoder]) -> Iterator[Block]:
+        for decoder in decoders:
+            self.original_rate = max(self.original_rate, decoder.header.rate)
+            self.original_seconds += decoder.header.seconds
+            for block in decoder.blocks():
+                _check_size(self.length / self.rate + len(block.samples) / block.rate, block.samples.shape[1])
+                if not np.isfinite(block.samples).all():
+                    raise DecodingError("holds NaN or infinite samples. Export it again")
+                yield block
+        self.original_seconds = 0
+
+    def _append(self, samples: Array) -> None:
+        """Where a file has fewer channels than one that it was joined to, its first stands for the others."""
+        while len(self._spools) < samples.shape[1]:
+            spool = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES // samples.shape[1])  # noqa: SIM115 - see __del__
+            for first in self._spools[:1]:
+                first.seek(0)
+                shutil.copyfileobj(first, spool)
+            self._spools.append(spool)
+        for channel, own in enumerate(self._spools):
+            own.write(np.ascontiguousarray(samples[:, channel if channel < samples.shape[1] else 0]).data)
+        if self.channels > 1:
+            self._level += float(np.sum(samples[:, 0] ** 2))
+            self._difference += float(np.sum((samples - samples[:, :1]) ** 2))
+        self.length += len(samples)
+
+    @property
+    def channels(self) -> int:
+        return max(1, len(self._spools))
+
+    @property
+    def channels_differ(self) -> bool:
+        return self._difference > ALIKE * self._level
+
+    @cached_property
+    def powers(self) -> Array:
+        """(channels, frames), a frame every FRAME_SECONDS."""
+        width = round(FRAME_SECONDS * self.rate)
+        step = BLOCK_SAMPLES // width * width
+        spans = [slice(first, first + step) for first in range(0, self.length + 1, step)]
+        each = (
+            [frame_powers(self.read(channel, span), self.rate) for span in spans] for channel in range(self.channels)
+        )
+        return np.array([np.concatenate(own) for own in each])
+
+    @cached_property
+    def talker(self) -> int | None:
+        """The channel to use if none is named; None if the channels have different talkers."""
+        return sole_talker(self.powers) if self.channels_differ else 0
 
     def pick_channel(self, channel: int | None) -> int:
         """`channel` counts from 0. A mono source is what a command such as `sph2pipe -c 2` made of that channel."""
-        if channel is None and self.channels_differ:
-            raise SetupError(
-                f"{self.source}: its {self.channels} channels differ. "
+        picked = self.talker if channel is None or self.channels == 1 else channel
+        if picked is None:
+            raise ChannelError(
+                f"{self.source}: its {self.channels} channels have different talkers. "
                 "Choose one with --channel, or in reco2file_and_channel."
             )
-        if channel is None or self.channels == 1:
-            return 0
-        if channel >= self.channels:
-            raise SetupError(f"{self.source}: has {self.channels} channels, not {channel + 1}.")
-        return channel
+        if picked >= self.channels:
+            raise ChannelError(f"{self.source}: has {self.channels} channels, not {picked + 1}.")
+        return picked
 
     def read(self, channel: int, span: slice) -> Array:
         first, stop, _ = span.indices(self.length)
-        self._spool.seek(4 * self.channels * first)
-        data = self._spool.read(4 * self.channels * max(0, stop - first))
-        return np.frombuffer(data, np.float32)[channel :: self.channels]
+        if stop <= first:
+            return np.zeros(0, np.float32)
+        self._spools[channel].seek(4 * first)
+        return np.frombuffer(self._spools[channel].read(4 * (stop - first)), np.float32)
 
 
 def write_wav(path: Path, blocks: Iterable[Array], rate: int) -> None:

@@ -13,6 +13,7 @@ from twinvox.errors import InputError
 TIMEOUT_SECONDS = 60
 CANNOT_CONTINUE = 33  # curl's exit status when the server sends only whole files
 ALL_HERE = "416"  # HTTP's status when no byte is left to send
+ELSEWHERE = "name a mirror with --corpus-url, or a copy of your own with --corpus-dir."
 
 
 def _curl(url: str, partial: Path) -> subprocess.CompletedProcess[str]:
@@ -37,12 +38,12 @@ def download(url: str, target: Path, md5: str | None) -> None:
         fetched = _curl(url, partial)
     status, _, cause = fetched.stdout.partition(" ")
     if fetched.returncode and status != ALL_HERE:
-        raise InputError(f"cannot download {url}: {cause}. Run again to continue, or give --corpus-dir.")
+        raise InputError(f"cannot download {url}: {cause}. Run again to continue, {ELSEWHERE}")
     with open(partial, "rb") as file:
         intact = md5 in (None, hashlib.file_digest(file, "md5").hexdigest())
     if not intact:
         partial.unlink()
-        raise InputError(f"{url} did not match its checksum. Run again to download it afresh.")
+        raise InputError(f"{url} did not match its checksum. Run again to download it afresh, {ELSEWHERE}")
     partial.replace(target)
 
 
@@ -52,5 +53,5 @@ def unpack(archive: Path, folder: Path) -> None:
         shutil.unpack_archive(archive, folder, filter="data")
     except (tarfile.TarError, shutil.ReadError, EOFError, zlib.error) as error:
         archive.unlink()
-        raise InputError(f"{archive} is damaged ({error}). Run again to download it afresh.") from None
+        raise InputError(f"{archive} is damaged ({error}). Run again to download it afresh, {ELSEWHERE}") from None
     archive.unlink()

@@ -9,7 +9,7 @@ import numpy as np
 from twinvox import limits
 from twinvox.arrays import Array
 from twinvox.errors import InputError
-from twinvox.io.text import line_too_long, normal_id, not_utf8
+from twinvox.io.text import has_more_lines, line_too_long, normal_id, not_utf8
 
 CHUNK_CHARACTERS = 1 << 16  # small enough to stay in the processor's cache, and well below the longest line allowed
 NOT_TEXT = ("\N{REPLACEMENT CHARACTER}", "\0")  # an undecodable byte; UTF-16 or binary data
@@ -31,6 +31,10 @@ def _whole_lines(path: Path) -> Iterator[tuple[int, str]]:
             first += text.count("\n")
 
 
+def _too_many_trials(path: Path) -> InputError:
+    return InputError(f"{path}: more than {limits.TRIALS:,} lines. Split the list.")
+
+
 def _check(path: Path, first: int, text: str) -> None:
     if places := [text.index(mark) for mark in NOT_TEXT if mark in text]:
         raise not_utf8(path, first + text.count("\n", 0, min(places)))
@@ -39,10 +43,12 @@ def _check(path: Path, first: int, text: str) -> None:
     if len(text) - last_line_start > limits.LINE_CHARACTERS:  # the other lines fit in a chunk
         raise line_too_long(path, last)
     if last > limits.TRIALS:
-        raise InputError(f"{path}: more than {limits.TRIALS:,} lines. Split the list.")
+        raise _too_many_trials(path)
 
 
 def read_chunks(path: Path) -> Iterator[Chunk]:
+    if has_more_lines(path, limits.TRIALS):
+        raise _too_many_trials(path)
     for first, text in _whole_lines(path):
         _check(path, first, text)
         unmarked = text.replace("\ufeff", "")  # lists joined with cat keep a byte-order mark in the middle too

@@ -2,13 +2,15 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from operator import itemgetter
 from pathlib import Path
 from typing import IO
 
 from twinvox.arrays import Array
 from twinvox.io import ark
+from twinvox.workflow.on_disk import sorted_on_disk
 from twinvox.workflow.output import Output
 
 Key = tuple[str, str]  # a set, and an id in it
@@ -42,6 +44,11 @@ class ShardWriter(ExitStack):
         return place
 
 
+def _rows(path: Path) -> Iterator[tuple[str, str, str]]:
+    with open(path, encoding="utf-8") as file:
+        yield from (line.partition(" ") for line in file)
+
+
 def merge(output: Output, shards: int) -> None:
     """Join the shards' tables in C order, with the archives' final paths."""
     tables = defaultdict(list)
@@ -52,11 +59,10 @@ def merge(output: Output, shards: int) -> None:
         elif name.startswith("."):
             tables[file.with_name(name[1:])].append(file)
     for table, files in tables.items():
-        rows = sorted(
-            line.partition(" ") for file in files for line in file.read_text(encoding="utf-8").split("\n") if line
-        )
+        rows = sorted_on_disk((row for file in files for row in _rows(file)), key=itemgetter(0))
         folder = f"{output.folder}/" if table.suffix == ".scp" else ""
-        table.write_text("".join(f"{key} {folder}{rest}\n" for key, _, rest in rows), "utf-8", "surrogateescape")
+        with open(table, "w", encoding="utf-8", errors="surrogateescape") as merged:
+            merged.writelines(f"{key} {folder}{rest}" for key, _, rest in rows)
 
 
 def read_text_table(path: Path) -> dict[str, str]:

@@ -23,7 +23,28 @@ def line_too_long(path: Path, line: int) -> InputError:
     )
 
 
+def has_more_lines(path: Path, limit: int) -> bool:
+    """By counting line ends, which takes a second a gigabyte. A pipe cannot be read twice, and is not counted."""
+    if not path.is_file() or path.stat().st_size <= limit:
+        return False
+    feeds = returns = 0
+    with open(path, "rb") as file:
+        while max(feeds, returns) <= limit and (block := file.read(1 << 20)):
+            feeds, returns = feeds + block.count(b"\n"), returns + (block.count(b"\r") if b"\r" in block else 0)
+    return max(feeds, returns) > limit
+
+
+def too_many_lines(path: Path) -> InputError:
+    return InputError(f"{path}: more than {limits.LIST_LINES:,} lines. Use a subset.")
+
+
+def check_line_count(path: Path) -> None:
+    if has_more_lines(path, limits.LIST_LINES):
+        raise too_many_lines(path)
+
+
 def raw_lines(path: Path) -> Iterator[str]:
+    check_line_count(path)
     with open(path, encoding="utf-8", errors="surrogateescape") as file:
         for number, line in enumerate(iter(lambda: file.readline(limits.LINE_CHARACTERS + 1), ""), 1):
             if _UNDECODED.search(line):
@@ -31,7 +52,7 @@ def raw_lines(path: Path) -> Iterator[str]:
             if len(line) > limits.LINE_CHARACTERS:
                 raise line_too_long(path, number)
             if number > limits.LIST_LINES:
-                raise InputError(f"{path}: more than {limits.LIST_LINES:,} lines. Use a subset.")
+                raise too_many_lines(path)
             yield line.lstrip("\ufeff")  # lists joined with cat keep a byte-order mark in the middle too
 
 

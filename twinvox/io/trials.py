@@ -87,6 +87,16 @@ def _label_column(head: Chunk, tests: Collection[str]) -> int | None:
     return 0 if in_first > in_last else 2
 
 
+def _cause(row: Sequence[str], label_column: int | None) -> str:
+    if len(row) > 3:
+        return f"it has {len(row)} columns, and a trial has two or three; drop any score, sex or channel"
+    if len(row) == 1:
+        return "it has one column; spaces or tabs separate them"
+    if label_column is None:
+        return "it has a third column, and the first line has none"
+    return f"'{row[label_column]}' is no label" if len(row) == 3 else "it has no label, and the first line has one"
+
+
 def _checked_labels(path: Path, chunk: Chunk, label_column: int | None) -> Array:
     """The label of each row, 0 for bare pairs. Refuses the first line that is not in the list's form."""
     width = 2 if label_column is None else 3
@@ -95,10 +105,11 @@ def _checked_labels(path: Path, chunk: Chunk, label_column: int | None) -> Array
     if label_column is not None:
         labels[fits] = _labels(list(compress(chunk.rows, fits.tolist())), label_column)
     if len(bad := np.flatnonzero(labels == NO_LABEL)):
-        shown = " ".join(chunk.rows[bad[0]][:FIELDS_SHOWN])
+        row = chunk.rows[bad[0]]
+        shown = " ".join(row[:FIELDS_SHOWN])
         raise InputError(
-            f"{path}, line {chunk.numbers[bad[0]]}: cannot read '{shown}'. Write every line as "
-            "'model test target|nontarget', or as '1|0 model test', or as 'model test'."
+            f"{path}, line {chunk.numbers[bad[0]]}: cannot read '{shown}': {_cause(row, label_column)}. "
+            "Write every line as 'model test target|nontarget', or as '1|0 model test', or as 'model test'."
         )
     return labels
 

@@ -1,8 +1,11 @@
 """Ready embeddings, from a Kaldi scp or a NumPy .npz."""
 
+import os
+import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import tee
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,10 @@ from twinvox.errors import Faults, InputError
 from twinvox.io import ark
 from twinvox.io.audio import SUFFIXES
 from twinvox.io.datadir import Utterance, npz_member
+from twinvox.io.sources import Stream
 from twinvox.io.text import normal_id
+
+VECTOR_FILE_BYTES = 1024 + 32 * limits.VECTOR_DIMENSIONS  # even as text
 
 
 def as_vector(values: Array, dimensions: int | None = None) -> Array:
@@ -38,35 +44,58 @@ def _npz_errors(path: str) -> Iterator[None]:
         raise InputError(f"{path}: {error}. Write it with numpy.savez(path, **{{id: vector}}).") from None
 
 
-def _from_npz(utterances: Sequence[Utterance]) -> Iterator[Array | None]:
+def _from_npz(utterances: Iterable[Utterance]) -> Iterator[Array | None]:
     with ExitStack() as open_files:
         archives = {}
         for path, name in map(npz_member, utterances):
             with _npz_errors(path):
                 if path not in archives:
                     zipped = open_files.enter_context(zipfile.ZipFile(path))
-                    if any(member.file_size > 1024 + 16 * limits.VECTOR_DIMENSIONS for member in zipped.infolist()):
-                        raise ValueError("it holds an array too large to be one vector")
+                    if any(member.file_size > VECTOR_FILE_BYTES for member in zipped.infolist()):
+                        raise InputError(
+                            f"{path} holds an array too large to be one vector. "
+                            "For one matrix with a file of labels, use utils/import_matrix.py."
+                        )
                     archives[path] = zipped, {normal_id(key.removesuffix(".npy")): key for key in zipped.namelist()}
                 zipped, keys = archives[path]
                 yield np.lib.format.read_array(zipped.open(keys[name])) if name in keys else None
 
 
-def read_vectors(utterances: Sequence[Utterance], table: str, dimensions: int | None = None) -> Array:
-    """(utterances, dimensions). `table` is the name of the scp or .npz that the utterances were read with."""
-    reader = ark.Reader()
-    from_scp = (reader.read(utterance.entry, utterance.folder) for utterance in utterances)
-    found, faults, vectors = _from_npz(utterances) if table.endswith(".npz") else from_scp, Faults(), []
-    for utterance, values in zip(utterances, found, strict=True):
+def each_vector(
+    utterances: Iterable[Utterance], table: str, dimensions: int | None = None
+) -> Iterator[tuple[Utterance, Array]]:
+    """`table` is the name of the scp or .npz that the utterances were read with. The faults come at the end."""
+    reader, faults, (listed, to_read) = ark.Reader(), Faults(), tee(utterances)
+    from_scp = (reader.read(utterance.entry, utterance.folder) for utterance in to_read)
+    for utterance, values in zip(listed, _from_npz(to_read) if table.endswith(".npz") else from_scp, strict=True):
         try:
             if values is None:
                 raise ValueError("is missing. Add it, or remove it from utt2spk")
-            vectors.append(as_vector(values, dimensions))
-            dimensions = len(vectors[0])
+            dimensions = len(vector := as_vector(values, dimensions))
+            yield utterance, vector
         except ValueError as error:
             faults.append(f"{utterance.entry}: the vector of '{utterance.id}' {error}.")
     faults.raise_any()
-    return np.array(vectors)
+
+
+def read_vectors(utterances: Iterable[Utterance], table: str, dimensions: int | None = None) -> Array:
+    """(utterances, dimensions)"""
+    return np.array([vector for _, vector in each_vector(utterances, table, dimensions)])
+
+
+def is_npy(path: str | Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(np.lib.format.MAGIC_PREFIX)) == np.lib.format.MAGIC_PREFIX
+
+
+def read_vector_stream(stream: Stream) -> Array:
+    with tempfile.NamedTemporaryFile() as copy:
+        copy.write(stream.file.read(VECTOR_FILE_BYTES))
+        copy.flush()
+        try:
+            return np.array(read_vector_file(copy.name))
+        except InputError as error:
+            raise InputError(str(error).replace(copy.name, stream.name)) from None
 
 
 def read_vector_file(name: str) -> Array:
@@ -75,7 +104,7 @@ def read_vector_file(name: str) -> Array:
         raise InputError(
             f"{name} is audio, and this model takes ready vectors. Give your extractor's .npy or ark entry."
         )
-    if not name.lower().endswith(".npy"):
+    if not (name.lower().endswith(".npy") or (os.path.isfile(name) and is_npy(name))):
         return ark.read(name, Path())
     try:
         return np.lib.format.open_memmap(name, "r")

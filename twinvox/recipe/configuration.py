@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from twinvox.errors import InputError
+from twinvox.recipe.layout import experiments_folder
 from twinvox.recipe.option_words import Given, parse_value, parse_words, read_config
 from twinvox.recipe.settings import OPTIONS, STAGE_CONFS, Settings, flag
 from twinvox.recipe.values import IVECTOR
@@ -137,7 +138,7 @@ def resolve(words: Sequence[str], root: Path) -> tuple[Settings, list[Given]]:
     """The settings, and the options that describe the experiment."""
     given = parse_words(words, os.getcwd())
     named = {item[0]: parse_value(item) for item in _with_configs(given)}
-    exp = named.get("exp") or root / "exp" / _usual_name(named)
+    exp = named.get("exp") or experiments_folder(root) / _usual_name(named)
     if not named.keys() & SOURCES:
         given = list(dict.fromkeys([*_recall(Experiment(exp), named), *given]))
     if not _names(given) & {*SOURCES, *EVALUATION}:

@@ -5,8 +5,8 @@ from itertools import groupby
 
 from twinvox.data.cuts import OVERHANG, Cut
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.io.datadir import Utterance, to_tables
-from twinvox.io.tables import write_tables
+from twinvox.io.datadir import Utterance
+from twinvox.io.datadir_writer import write_data_dir
 from twinvox.recipe.cut_tables import read_cuts
 from twinvox.recipe.data_folder import read_utterances
 from twinvox.recipe.step import Step
@@ -25,5 +25,5 @@ def list_cuts(step: Step, folder: str) -> None:
             whole = {utterance.id: utterance for utterance in read_utterances(step.exp, group)}
             for name, cuts in groupby(read_cuts(step.exp, f"{folder}/{group}"), key=lambda cut: cut.set):
                 if name != group:
-                    write_tables(output.work / name, to_tables(_shortened(whole[cut.id], cut) for cut in cuts))
+                    write_data_dir(output.work / name, [_shortened(whole[cut.id], cut) for cut in cuts])
             output.commit()

@@ -1,5 +1,6 @@
 """Names inside an experiment's folder."""
 
+import os
 from pathlib import Path
 
 from twinvox.workflow.experiment import STATE
@@ -11,6 +12,12 @@ RESERVED = (
 )
 DETECTOR = "extractor/detector"  # an output
 RESULTS = ("results", "scores/")  # outputs that must never outlive what they came from; model/ stands alone
+
+
+def experiments_folder(root: Path) -> Path:
+    """exp/ beside run.sh or, where the recipe is installed read-only, in the current folder."""
+    ours = root / "exp"
+    return ours if os.access(ours if ours.exists() else root, os.W_OK) else Path.cwd() / "exp"
 
 
 def score_store(root: Path, system: str, condition: str) -> Path:

@@ -1,17 +1,20 @@
 """Read all of an experiment's lists."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from twinvox.data.contents import with_digests
 from twinvox.errors import Faults, InputError
-from twinvox.io.datadir import Utterance, read_data_dir
+from twinvox.io.datadir import Utterance, each_utterance
 from twinvox.io.tables import read_tables
 from twinvox.io.trials import Trials, read_trials
 from twinvox.recipe.settings import Settings, flag
+from twinvox.workflow.digests import DigestCache
+from twinvox.workflow.on_disk import DiskList
 
 DIRECTORIES = ("train", "local_train", "enroll", "test")
 
@@ -22,13 +25,15 @@ def given_paths(settings: Settings) -> dict[str, Path]:
     return made | {name: path for name in (*DIRECTORIES, "trials") if (path := getattr(settings, name))}
 
 
-def read_directories(settings: Settings, faults: Faults) -> dict[str, list[Utterance]]:
+def read_directories(settings: Settings, cache: DigestCache, faults: Faults) -> dict[str, Sequence[Utterance]]:
+    """Each utterance with the digest of its recording."""
+
     @functools.cache  # --enroll and --test are often one directory
-    def read(path: Path, base: Path) -> list[Utterance]:
-        utterances = read_data_dir(path, faults, base, settings.content, settings.vad)
-        if settings.channel is None:
-            return utterances
-        return [u if u.channel is not None else replace(u, channel=settings.channel) for u in utterances]
+    def read(path: Path, base: Path) -> Sequence[Utterance]:
+        utterances = each_utterance(path, faults, base, settings.content, settings.vad)
+        if settings.channel is not None:
+            utterances = (u if u.channel is not None else replace(u, channel=settings.channel) for u in utterances)
+        return DiskList(with_digests(utterances, settings.content, cache))
 
     directories = {}
     for name, path in given_paths(settings).items():
@@ -38,14 +43,14 @@ def read_directories(settings: Settings, faults: Faults) -> dict[str, list[Utter
             )
         if name in DIRECTORIES:
             directories[name] = read(path, settings.folders.get(name, settings.exp))
-            unknown = next((u for u in directories[name] if not u.sex), None)
-            if settings.gender and name != "test" and unknown:
+            of_no_sex = (u for u in directories[name] if not u.sex)
+            if settings.gender and name != "test" and (unknown := next(of_no_sex, None)):
                 faults.append(f"{path}: --gender needs every speaker in spk2gender, and '{unknown.speaker}' is not.")
     return directories
 
 
-def of_sex(utterances: Iterable[Utterance], sex: str | None) -> list[Utterance]:
-    return [utterance for utterance in utterances if not sex or utterance.sex in (sex, "")]
+def of_sex(utterances: Sequence[Utterance], sex: str | None) -> Sequence[Utterance]:
+    return DiskList(u for u in utterances if u.sex in (sex, "")) if sex else utterances
 
 
 def check_trials(paths: Mapping[str, Path], faults: Faults) -> Trials | None:

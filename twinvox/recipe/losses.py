@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from twinvox.data.survey import check_corrupt_share
+from twinvox.data.findings import check_corrupt_share
 from twinvox.recipe.data_folder import read_stretches
 from twinvox.workflow.files import read_json, write_json
 from twinvox.workflow.jobs import Task

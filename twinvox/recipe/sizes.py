@@ -13,6 +13,7 @@ from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.ivector.stats import BATCH
 from twinvox.recipe.settings import Settings
 from twinvox.workflow.experiment import Experiment
+from twinvox.workflow.launching import runs_here
 from twinvox.workflow.processes import usable_cores
 
 LEAST_FRAMES_PER_GAUSSIAN, LEAST_CUTS_PER_RANK = 100, 1.25
@@ -101,7 +102,7 @@ def check_resources(exp: Experiment, needs: Needs, settings: Settings) -> str:
             f"this run needs about {(disk - written) / 1e9:.2f} GB more on the disk of {exp.folder}, which has "
             f"{free / 1e9:.2f} GB free. Make room, choose another --exp, or lower --max-cuts."
         )
-    local_jobs = min(settings.nj, usable_cores()) if settings.cmd.split()[0].endswith(("run.py", "run.pl")) else 0
+    local_jobs = min(settings.nj, usable_cores()) if runs_here(settings.cmd) else 0
     memory, total = max(driver, local_jobs * job + PROCESS_BYTES), psutil.virtual_memory().total
     if memory > total:
         jobs = int((total - PROCESS_BYTES) / job) if driver <= total else 0

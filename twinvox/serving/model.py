@@ -1,9 +1,11 @@
 """A trained model: one extractor and one calibrated scorer, from audio to embeddings to a verdict."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import soxr
@@ -19,16 +21,31 @@ from twinvox.errors import InputError, describe
 from twinvox.evaluation.rates import Rates
 from twinvox.extractors.given import GivenVectors
 from twinvox.extractors.interface import Extractor, SoundExtractor
+from twinvox.io.sources import Stream
 from twinvox.serving.detector import BY_SIGNAL, Detector
 from twinvox.serving.listening import Listener, Part
 from twinvox.serving.verdict import Finding, Rule, Verdict, judge
 
-File = str | os.PathLike[str]
+File = str | os.PathLike[str] | bytes | IO[bytes]
 Enrolment = Embedding | Sequence[Embedding]
 
 
 class BadAudioError(InputError):
     code = "bad_audio"
+
+
+class FileError(InputError):
+    code = "file"
+
+
+def _source_of(file: File) -> Path | Stream:
+    if isinstance(file, str | os.PathLike):
+        return Path(file)
+    if isinstance(file, bytes | bytearray | memoryview):
+        return Stream("the bytes", io.BytesIO(file))
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
+        raise BadAudioError("audio is a path, bytes, or a file opened with 'rb'. For an array, use embed_samples.")
+    return Stream(name if isinstance(name := getattr(file, "name", None), str) else "the file object", file)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,18 +71,19 @@ class Model:
             raise InputError(f"{self.folder} was trained on ready {self.extractor.takes}, and cannot take audio.")
         return Listener(self.extractor, self.detector)
 
-    def open_audio(self, path: File, channel: int | None = None) -> Part:
+    def open_audio(self, source: Path | Stream, channel: int | None = None) -> Part:
         extractor = self.listener.extractor
         try:
-            return stretch(decode(Path(path), extractor.sample_rate, extractor.least_rate), channel)
+            return stretch(decode(source, extractor.sample_rate, extractor.least_rate), channel)
         except NarrowbandError:
             raise
         except InputError as error:
             raise BadAudioError(str(error)) from None
 
     def embed(self, path: File, channel: int | None = None) -> Embedding:
-        """An audio file. `channel` counts from 0, and is needed only if the channels differ."""
-        return self.listener.embed(self.open_audio(path, channel), path)
+        """An audio file: its path, its bytes, or the open file. `channel`, from 0, is needed only for a call."""
+        source = _source_of(path)
+        return self.listener.embed(self.open_audio(source, channel), source)
 
     def embed_each(self, paths: Iterable[File], channel: int | None = None) -> Iterator[Embedding | InputError]:
         """A file that gives no embedding gives its error, and the others go on."""
@@ -73,7 +91,7 @@ class Model:
             try:
                 yield self.embed(path, channel)
             except (InputError, OSError) as error:
-                yield error if isinstance(error, InputError) else BadAudioError(describe(error))
+                yield error if isinstance(error, InputError) else FileError(describe(error))
 
     def embed_samples(self, samples: Array, rate: int) -> Embedding:
         """One channel of floats scaled to ±1."""

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,10 @@ TO_FORMAT_2 = (  # rows that were written before have no checksum
     "CREATE TABLE rule (rule TEXT NOT NULL, checksum BLOB)",
     "PRAGMA user_version = 2",
 )
+
+
+class BusyError(InputError):
+    code = "busy"
 
 
 class StoreFile:
@@ -72,12 +76,13 @@ class StoreFile:
 @contextmanager
 def transaction(path: Path, write: bool, create: bool) -> Iterator[StoreFile]:
     """Changes are committed together at the end, or not at all."""
-    if create and not path.exists():
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    if create:
+        with suppress(FileExistsError):  # closing a file that another thread has open would drop that thread's locks
+            os.close(os.open(path.resolve(), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
     if not path.is_file():
         raise InputError(f"there is no store {path}. twinvox enroll creates one.")
     try:
-        with closing(sqlite3.connect(path.absolute(), LOCK_PATIENCE_SECONDS, isolation_level=None)) as database:
+        with closing(sqlite3.connect(path.absolute(), timeout=LOCK_PATIENCE_SECONDS, isolation_level=None)) as database:
             database.execute("PRAGMA secure_delete = ON")  # deleted rows are overwritten, not just unlinked
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield StoreFile(path, database)
@@ -85,4 +90,9 @@ def transaction(path: Path, write: bool, create: bool) -> Iterator[StoreFile]:
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorname", "").startswith("SQLITE_CORRUPT"):
             raise DamagedError(path, "is damaged or cut short") from None
+        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+            raise BusyError(
+                f"another program has kept {path} locked for {LOCK_PATIENCE_SECONDS:g} s, so nothing was done. "
+                "Try again once it has finished."
+            ) from None
         raise InputError(f"{path}: {error}. Check that it is a twinvox store, and that it can be written.") from None

@@ -1,5 +1,6 @@
 """Digests of values and files, which decide whether an output is up to date."""
 
+import functools
 import json
 import os
 import time
@@ -9,8 +10,10 @@ from pathlib import Path
 import xxhash
 
 from twinvox.arrays import Array
-from twinvox.workflow.files import read_json, write_json
+from twinvox.workflow.files import read_rows, write_rows
+from twinvox.workflow.on_disk import DiskDict
 
+RECENT_FILES = 4096  # what is known of this many stays at hand
 SETTLED_NANOSECONDS = 2 * 10**9  # a file changed this recently could change again within one tick of a coarse clock
 
 
@@ -22,7 +25,7 @@ def digest_of(value: object) -> str:
     return text_digest(json.dumps(value, sort_keys=True, default=str))
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: str | Path) -> str:
     digest = xxhash.xxh3_128()
     with open(path, "rb") as file:
         while block := file.read(1 << 20):
@@ -37,29 +40,34 @@ def arrays_digest(arrays: Iterable[Array]) -> str:
     return digest.hexdigest()
 
 
+def digest_of_all(values: Iterable[object]) -> str:
+    """In any order, and one at a time."""
+    return f"{sum(int(digest_of(value), 16) for value in values) % 2**128:032x}"
+
+
 class DigestCache:
     """Reads a file again only if its size, inode or times changed. No program can set the ctime back."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._changed = path, False
-        self._checked: dict[str, str] = {}  # in this process; an archive is named by every vector in it
-        self._known: dict[str, list[str]] = read_json(path) if path.is_file() else {}
+    def __init__(self, folder: Path) -> None:
+        self._path, self._changed = folder / "digests.jsonl", False
+        self._recent = functools.lru_cache(RECENT_FILES)(self._check)  # an archive is named by every vector in it
+        self._known = DiskDict[list[str]]()  # each file's stamp and digest
+        self._known.update(read_rows(self._path) if self._path.is_file() else ())
 
     def __call__(self, path: str | Path) -> str:
-        if (name := str(path)) not in self._checked:
-            self._checked[name] = self._check(Path(name))
-        return self._checked[name]
+        return self._recent(str(path))
 
-    def _check(self, path: Path) -> str:
+    def _check(self, path: str) -> str:
         status = os.stat(path)
         stamp = f"{status.st_size} {status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}"
-        if self._known.get(str(path), [""])[0] == stamp:
-            return self._known[str(path)][1]
+        if (known := self._known.get(path)) and known[0] == stamp:
+            return known[1]
         digest = file_digest(path)
         if time.time_ns() - status.st_ctime_ns > SETTLED_NANOSECONDS:
-            self._known[str(path)], self._changed = [stamp, digest], True
+            self._known[path], self._changed = [stamp, digest], True
         return digest
 
     def save(self) -> None:
         if self._changed:
-            write_json(self._path, self._known)
+            write_rows(draft := self._path.with_suffix(".draft"), self._known.pairs())
+            draft.replace(self._path)

@@ -37,6 +37,14 @@ class Experiment:
 
     def create(self, reserved: Iterable[str]) -> None:
         """`reserved` are the names in the folder that a run may write."""
+        nearest = next(path for path in (self.state, *self.state.parents) if path.exists())
+        if not nearest.is_dir():
+            raise InputError(f"--exp {self.folder}: {nearest} is a file. Choose another --exp.")
+        if not all(os.access(path, os.W_OK | os.X_OK) for path in (nearest, self.folder) if path.exists()):
+            raise InputError(
+                f"--exp {self.folder} is read-only, or lies in a folder that is, and a run writes there. "
+                "Choose another --exp, or copy the experiment to one."
+            )
         if not self.state.is_dir() and (taken := [name for name in reserved if os.path.lexists(self / name)]):
             raise InputError(
                 f"{self / taken[0]} is not the recipe's, and a run would write there. Choose another --exp."

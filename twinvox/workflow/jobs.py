@@ -1,13 +1,6 @@
-"""Run shards of work through a Kaldi-style runner: `$cmd JOB=1:N log/name.JOB.log command ...`.
+"""Run shards of work through a Kaldi-style runner: `$cmd JOB=1:N log/name.JOB.log command ...`."""
 
-Runners paste their arguments into a shell line. So jobs start from the recipe's folder, reach the experiment through a
-link with a plain name, and read everything else from a file.
-"""
-
-import os
-import shlex
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,10 +15,11 @@ from twinvox.progress import progress_bar
 from twinvox.workflow.digests import digest_of
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json, write_json, write_text
+from twinvox.workflow.late_files import wait_for
+from twinvox.workflow.launching import Launch, launch, runs_here
 from twinvox.workflow.output import Output
-from twinvox.workflow.processes import stop_children, usable_cores
+from twinvox.workflow.processes import stop_children
 
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 LOG_LINES_SHOWN = 8
 Item = TypeVar("Item")
 
@@ -70,26 +64,26 @@ class Job:
             yield item
 
 
+def _results_in(scratch: Path) -> list[str]:
+    """The files that are there now, less any that another job is about to rename or write anew."""
+    files = (path for path in scratch.rglob("*") if path.suffix not in (".draft", ".progress", ".error"))
+    return [str(path.relative_to(scratch)) for path in files]
+
+
 def run_job(work: Callable[[Job], object], plan: Path, number: int) -> None:
     """Do this job's shards of each task. A runner's exit status proves nothing, so each shard leaves its result."""
     exp = Experiment(plan.parents[1].resolve())
+    wait_for([plan])
     for stem in (exp.state / name for name in read_json(plan)[number - 1]):
         if not Path(f"{stem}.done").exists():
             try:
+                wait_for([Path(f"{stem}.json")])
                 shard = read_json(Path(f"{stem}.json"))
                 job = Job(int(stem.suffix[1:]), exp, stem.parent, shard, Path(f"{stem}.progress"))
-                write_json(Path(f"{stem}.done"), work(job))
+                write_json(Path(f"{stem}.done"), {"result": work(job), "files": _results_in(job.scratch)})
             except (InputError, OSError) as error:
                 write_text(Path(f"{stem}.error"), describe(error))
                 raise
-
-
-def _link(root: Path, exp: Experiment) -> str:
-    link = root / "exp" / ".links" / digest_of(exp.folder)[:16]
-    link.parent.mkdir(parents=True, exist_ok=True)
-    if not link.is_symlink():
-        link.symlink_to(exp.folder)
-    return str(link.relative_to(root))
 
 
 def _failure(stem: Path, log: Path, runner_output: str) -> InputError:
@@ -101,7 +95,7 @@ def _failure(stem: Path, log: Path, runner_output: str) -> InputError:
 
 def _write_shards(task: Task) -> list[Path]:
     """The stem of each shard's files."""
-    stem = task.output.scratch / f"{task.label}.{digest_of(task.shards)[:12]}"
+    stem = task.output.scratch / f"{task.label}.{digest_of(task.shards)[:16]}"
     for other in task.output.scratch.glob(f"{task.label}.*"):  # errors of the last run, or shards cut another way
         if not other.name.startswith(stem.name) or other.suffix == ".error":
             other.unlink()
@@ -111,21 +105,26 @@ def _write_shards(task: Task) -> list[Path]:
     return shard_stems
 
 
+def _write_plan(exp: Experiment, shares: Sequence[Sequence[Path]]) -> Path:
+    """Each job's shards. Under a new name, as another machine may still remember what the last one held."""
+    for earlier in exp.state.glob("plan.*"):
+        earlier.unlink()
+    plan = exp.state / f"plan.{time.time_ns()}.json"
+    write_json(plan, [[stem.relative_to(exp.state) for stem in own] for own in shares])
+    return plan
+
+
 def _unfinished(stems: Iterable[Path]) -> list[Path]:
     """Those that left an error come first."""
     found = [stem for stem in stems if not Path(f"{stem}.done").exists()]
     return sorted(found, key=lambda stem: not Path(f"{stem}.error").exists())
 
 
-def _command(runner: str, script: Path, exp: Experiment, name: str, jobs: int, threads: int) -> list[str]:
-    root, threads = script.parents[1], min(threads, usable_cores())
-    link = _link(root, exp)
-    return [
-        *shlex.split(runner),
-        *(["--num-threads", str(threads)] if threads > 1 else []),
-        *(f"JOB=1:{jobs}", f"{link}/log/{name}.JOB.log"),
-        *(str(script.relative_to(root)), "--job", f"{link}/{exp.state.name}/plan.json", "JOB"),
-    ]
+def _await_results(stems: Sequence[Path]) -> None:
+    """The runner has said that all went well, and a shared file system may not show it yet."""
+    wait_for(Path(f"{stem}.done") for stem in stems)
+    reports = (stem for stem in stems if Path(f"{stem}.done").exists())
+    wait_for({stem.parent / name for stem in reports for name in read_json(Path(f"{stem}.done"))["files"]})
 
 
 def run_tasks(
@@ -137,31 +136,29 @@ def run_tasks(
         sizes |= {stem: size for stem, (size, _) in zip(stems, task.shards, strict=True)}
     if left := _unfinished(sizes):
         jobs = min(jobs, len(left), max(len(task.shards) for task in tasks))
-        write_json(exp.state / "plan.json", [[s.relative_to(exp.state) for s in left[n::jobs]] for n in range(jobs)])
+        plan = _write_plan(exp, [left[n::jobs] for n in range(jobs)])
         (exp / "log").mkdir(exist_ok=True)
-        command = _command(runner, script, exp, name, jobs, threads)
-        said = _wait(command, script.parents[1], exp, lock, sizes, name.replace("_", " "))
+        with launch(runner, script, exp, name, plan, jobs, threads) as start:
+            status, said = _wait(start, lock, sizes, name.replace("_", " "))
+        if status == 0 and not runs_here(runner):
+            _await_results(left)
         if failed := _unfinished(sizes):
             raise _failure(failed[0], exp / "log" / f"{name}.{left.index(failed[0]) % jobs + 1}.log", said)
-    return [[read_json(Path(f"{stem}.done")) for stem in stems] for stems in written]
+    return [[read_json(Path(f"{stem}.done"))["result"] for stem in stems] for stems in written]
 
 
-def _wait(command: list[str], root: Path, exp: Experiment, lock: int, sizes: dict[Path, int], title: str) -> str:
-    """Returns what the runner printed."""
+def _wait(start: Launch, lock: int, sizes: dict[Path, int], title: str) -> tuple[int, str]:
+    """Returns the runner's status, and what it printed."""
 
     def finished(stem: Path) -> int:
         if Path(f"{stem}.done").exists():
             return sizes[stem]
         return int(path.read_text()) if (path := Path(f"{stem}.progress")).exists() else 0
 
-    environment = (
-        os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
-    )
-    environment["TWINVOX_PYTHON"] = sys.executable
     runner = subprocess.Popen(
-        command,
-        cwd=root,
-        env=environment,
+        start.command,
+        cwd=start.folder,
+        env=start.environment,
         pass_fds=[lock],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -171,7 +168,8 @@ def _wait(command: list[str], root: Path, exp: Experiment, lock: int, sizes: dic
         with progress_bar(title, sum(sizes.values())) as bar:
             while True:
                 try:
-                    return runner.communicate(timeout=0.5)[0].decode(errors="replace")
+                    said = runner.communicate(timeout=0.5)[0].decode(errors="replace")
+                    return runner.returncode, said
                 except subprocess.TimeoutExpired:
                     bar.update(sum(map(finished, sizes)) - bar.n)
     finally:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +10,18 @@ from typing import TypeVar
 
 import numpy as np
 import xxhash
+from threadpoolctl import threadpool_limits
 
+from twinvox.data.survey import NARROW_SHARE
 from twinvox.errors import InputError, describe
-from twinvox.features.bandwidth import WIDE_RATE, is_narrowband
-from twinvox.io.audio import BLOCK_SAMPLES, SUFFIXES, Recording, SetupError
+from twinvox.features.bandwidth import NARROW_RATE, WIDE_RATE, is_narrowband
+from twinvox.io.audio import SUFFIXES, ChannelError, Recording
+from twinvox.io.decoders import BLOCK_SAMPLES
 from twinvox.io.text import normal_id
 from twinvox.io.tsv import write_tsv
-from twinvox.progress import progress_bar
-from twinvox.workflow.processes import usable_cores
+from twinvox.progress import counted
 
+QUEUED_FILES = 4096
 Result = TypeVar("Result")
 
 
@@ -42,13 +45,14 @@ class Ids:
     def __init__(self) -> None:
         self._given: dict[object, str] = {}
         self._taken: set[str] = set()
+        self._uses = Counter[str]()
 
     def __call__(self, name: str, thing: object = None) -> str:
         if (key := (name := normal_id(name), thing)) not in self._given:
             plain = candidate = "_".join(name.split()) or "_"
-            count = 1
             while candidate in self._taken:
-                candidate = f"{plain}-{(count := count + 1)}"
+                self._uses[plain] += 1
+                candidate = f"{plain}-{self._uses[plain] + 1}"
             self._given[key] = candidate
             self._taken.add(candidate)
         return self._given[key]
@@ -69,7 +73,7 @@ def find_audio(root: Path, skipped: Skipped) -> list[Path]:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder.")
     found, visited = [], set()
-    for folder, folders, names in os.walk(root.absolute(), followlinks=True):
+    for folder, folders, names in counted(os.walk(root.absolute(), followlinks=True), "folders searched"):
         visited.add(os.path.realpath(folder))
         folders[:] = [
             f
@@ -88,49 +92,57 @@ def find_audio(root: Path, skipped: Skipped) -> list[Path]:
     return sorted(found)
 
 
-def for_each(paths: Sequence[Path], work: Callable[[Path], Result], skipped: Skipped) -> dict[Path, Result]:
-    """A file that cannot be read is skipped and counted. A missing program or choice stops everything."""
+def for_each(paths: Sequence[Path], work: Callable[[Path], Result], jobs: int, skipped: Skipped) -> dict[Path, Result]:
+    """A file that cannot be read is skipped and counted. A missing choice of channel stops everything."""
 
     def attempt(path: Path) -> Result | Exception:
         try:
             return work(path)
-        except SetupError:
+        except ChannelError:
             raise
         except (InputError, OSError) as error:
             return error
 
-    results, pool = {}, ThreadPoolExecutor(usable_cores())
+    print(f"reading {len(paths):,} files, {jobs} at a time", flush=True)
+    results, pool = {}, ThreadPoolExecutor(jobs)
+    batches = (paths[first : first + QUEUED_FILES] for first in range(0, len(paths), QUEUED_FILES))
+    outcomes = (outcome for batch in batches for outcome in pool.map(attempt, batch))
     try:
-        with progress_bar("reading audio", len(paths)) as bar:
-            for path, result in zip(paths, pool.map(attempt, paths), strict=True):
+        with threadpool_limits(1):
+            for path, result in zip(counted(paths, "reading audio"), outcomes, strict=True):
                 if isinstance(result, Exception):
                     skipped.append(("unreadable", path, describe(result)))
                 else:
                     results[path] = result
-                bar.update()
     finally:
         pool.shutdown(cancel_futures=True)
     return results
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Heard:
     seconds: float
+    rate: int
     narrow: bool
     channels_differ: bool
+    talker: int | None  # the channel to use if none is named; None if they have different talkers
     digest: str  # of the samples, so that a copy is known under any name or lossless format
+
+    def channel(self, named: int | None) -> int | None:
+        """The one to list; None where any will do."""
+        return None if not self.channels_differ else self.talker if named is None else named
 
 
 def listen(recording: Recording) -> Heard:
     """`recording` is at WIDE_RATE."""
-    digest = xxhash.xxh3_128()
+    digest, rate, talker = xxhash.xxh3_128(), recording.original_rate, recording.talker
     for first in range(0, recording.length, BLOCK_SAMPLES):
         for channel in range(recording.channels if recording.channels_differ else 1):
             digest.update(
                 np.rint(recording.read(channel, slice(first, first + BLOCK_SAMPLES)) * 32768).astype(np.int32).tobytes()
             )
-    narrow = recording.original_rate < WIDE_RATE or is_narrowband(recording.read(0, slice(0, 60 * WIDE_RATE)))
-    return Heard(recording.length / WIDE_RATE, narrow, recording.channels_differ, digest.hexdigest())
+    narrow = rate < WIDE_RATE or is_narrowband(recording.read(talker or 0, slice(0, 60 * WIDE_RATE)))
+    return Heard(recording.length / WIDE_RATE, rate, narrow, recording.channels_differ, talker, digest.hexdigest())
 
 
 def drop_copies(heard: Iterable[tuple[Path, Heard]], skipped: Skipped) -> dict[Path, Heard]:
@@ -142,3 +154,16 @@ def drop_copies(heard: Iterable[tuple[Path, Heard]], skipped: Skipped) -> dict[P
         elif kept.setdefault(sound.digest, (path, sound))[0] != path:
             skipped.append(("copies", path, f"the same audio as {kept[sound.digest][0]}"))
     return dict(kept.values())
+
+
+def mostly_narrow(heard: Collection[Heard]) -> bool:
+    """Whether stage 0 would train at the telephone's rate."""
+    return sum(sound.narrow for sound in heard) > NARROW_SHARE * len(heard)
+
+
+def drop_low_rates(heard: dict[Path, Heard], skipped: Skipped) -> dict[Path, Heard]:
+    """Among wide-band audio, a run would leave these out of training, and refuse them as tests."""
+    least = NARROW_RATE if mostly_narrow(heard.values()) else WIDE_RATE
+    low = {path: sound for path, sound in heard.items() if sound.rate < least}
+    skipped += [(f"below {least} Hz", path, f"it has {sound.rate} Hz") for path, sound in low.items()]
+    return {path: sound for path, sound in heard.items() if path not in low}

@@ -1,43 +1,37 @@
 """Who speaks alone when: from the two channels of a call, or from a diarizer's RTTM."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import scipy
 
 from twinvox.arrays import Array
-from twinvox.errors import Faults
 from twinvox.features.frontend import FrontEnd, Signal
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.io.text import normal_id, parse_number, read_lines
+from twinvox.io.audio import Recording
+from twinvox.io.channels import FRAME_SECONDS
+from twinvox.io.rttm import Turn
 
 CROSSTALK_DB = 12  # this far below the other channel, each relative to its own speech, is the other's voice leaking
 REACH_FRAMES = 20  # for an echo's delay, and for the edges of overlapped speech
 PAUSE_FRAMES = 50  # a shorter pause does not end a turn
 MIN_TURN_SECONDS = 0.3
-
-
-@dataclass(frozen=True)
-class Turn:
-    speaker: str
-    channel: int  # from 0
-    start: float
-    end: float
+NOISE_QUANTILE = 0.1
 
 
 def _nearby(values: Array, reach: int) -> Array:
     return scipy.ndimage.maximum_filter1d(values, 2 * reach + 1, axis=-1)
 
 
-def channel_turns(front_end: FrontEnd, signals: Iterable[Signal]) -> Iterator[Turn]:
+def channel_turns(front_end: FrontEnd, signals: Iterable[Signal], sole_talker: int | None) -> Iterator[Turn]:
+    """`sole_talker` is the channel to use if the other is dead, or hears the same talker."""
     speech, levels = [], []
-    for signal in signals:
+    for channel, signal in enumerate(signals):
         cepstra, cues = signal.analyse(0, signal.frames)
-        speech.append(front_end.speech(cepstra, cues))
+        speech.append(front_end.speech(cepstra, cues) & (sole_talker in (None, channel)))
         levels.append(cues[:, 0] - (np.quantile(cues[speech[-1], 0], 0.9) if speech[-1].any() else np.inf))
     own = np.array(speech) & (np.array(levels) > _nearby(np.array(levels), REACH_FRAMES)[::-1] - CROSSTALK_DB)
     # Only the loud core of the other's speech counts against a turn: its faint edges may be this speaker's crosstalk.
@@ -50,28 +44,28 @@ def channel_turns(front_end: FrontEnd, signals: Iterable[Signal]) -> Iterator[Tu
         )
 
 
-def read_rttm(paths: Iterable[Path]) -> dict[str, list[Turn]]:
-    """The SPEAKER lines, by recording."""
-    turns, faults = defaultdict(list), Faults()
-    for path in paths:
-        for number, line in read_lines(path):
-            if (fields := normal_id(line).split())[0].upper() != "SPEAKER":
-                continue
-            try:
-                start, duration = parse_number(fields[3]), parse_number(fields[4])
-                channel = int(fields[2]) - 1 if fields[2].isdigit() else "AB".find(fields[2].upper())
-                if start < 0 or duration < 0:
-                    raise ValueError
-                turns[fields[1]].append(Turn(fields[7], max(channel, 0), start, start + duration))
-            except (ValueError, IndexError):
-                faults.append(f"{path}, line {number}: write SPEAKER file channel start duration <NA> <NA> speaker.")
-    faults.raise_any()
-    return turns
+def on_their_channels(turns: Sequence[Turn], recording: Recording) -> list[Turn]:
+    """Where the RTTM names no channel, each speaker gets the one that is loudest while that speaker talks."""
+    if not recording.channels_differ:
+        return [replace(turn, channel=None) for turn in turns]
+    energies = defaultdict[str, Array](lambda: np.zeros(recording.channels))
+    above_noise = recording.powers - np.quantile(recording.powers, NOISE_QUANTILE, axis=1, keepdims=True)
+    for turn in turns:
+        frames = slice(round(turn.start / FRAME_SECONDS), round(turn.end / FRAME_SECONDS))
+        energies[turn.speaker] += above_noise[:, frames].sum(axis=1)
+
+    def channel_of(turn: Turn) -> int:
+        if turn.channel is not None:
+            return recording.pick_channel(turn.channel)
+        return int(energies[turn.speaker].argmax()) if recording.talker is None else recording.talker
+
+    return [replace(turn, channel=channel_of(turn)) for turn in turns]
 
 
 def without_overlap(turns: Iterable[Turn]) -> list[Turn]:
-    changes = sorted((time, step, t.speaker, t.channel) for t in turns for time, step in ((t.start, 1), (t.end, -1)))
-    talking, alone = Counter[tuple[str, int]](), list[Turn]()
+    edges = ((time, step, t.speaker, t.channel) for t in turns for time, step in ((t.start, 1), (t.end, -1)))
+    changes = sorted(edges, key=lambda edge: edge[:2])
+    talking, alone = Counter[tuple[str, int | None]](), list[Turn]()
     for (time, step, speaker, channel), (until, *_) in pairwise(changes):
         talking[speaker, channel] += step
         if until > time and len(present := +talking) == 1:

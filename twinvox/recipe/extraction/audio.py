@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import ClassVar
 
 from twinvox.data.cuts import TILE_SECONDS, Cut
+from twinvox.data.findings import Findings
 from twinvox.data.sides import Side
 from twinvox.data.speech import ready_cepstra
-from twinvox.data.survey import Findings
 from twinvox.data.uses import Use, uses_of_cuts
 from twinvox.errors import InputError
 from twinvox.features.frontend import FrontEnd

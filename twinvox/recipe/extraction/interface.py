@@ -7,8 +7,9 @@ from typing import ClassVar
 from twinvox.arrays import Array
 from twinvox.data.amount import Amount
 from twinvox.data.cuts import Cut
+from twinvox.data.findings import Findings, check_audio
 from twinvox.data.sides import Side
-from twinvox.data.survey import Directories, Findings, Survey, check_audio
+from twinvox.data.survey import Directories, Survey
 from twinvox.data.uses import Use
 from twinvox.errors import Faults
 from twinvox.extractors.interface import Extractor

@@ -6,8 +6,9 @@ from typing import Any
 
 from twinvox.arrays import Array
 from twinvox.data.amount import Amount
+from twinvox.data.findings import Findings, check_audio
 from twinvox.data.sides import Side, cap_sides_evenly
-from twinvox.data.survey import Directories, Findings, Survey, check_audio, narrowest_band
+from twinvox.data.survey import Directories, Survey, narrowest_band
 from twinvox.errors import Faults
 from twinvox.extractors.interface import Extractor, SavedExtractor
 from twinvox.extractors.network import FILE, NetworkExtractor

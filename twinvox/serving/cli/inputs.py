@@ -2,18 +2,21 @@
 
 import math
 import os
+import sys
 from argparse import Namespace
 from dataclasses import replace
 from threading import Thread
 
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
-from twinvox.io.vectors import read_vector_file
+from twinvox.io.sources import Stream
+from twinvox.io.vectors import read_vector_file, read_vector_stream
 from twinvox.serving.model import Model
 from twinvox.serving.model_folder import load
 from twinvox.serving.verdict import Rule
 
 FEW_FILES = 2
+STDIN = "-"
 
 
 def model_of(options: Namespace) -> Model:
@@ -25,8 +28,9 @@ def model_of(options: Namespace) -> Model:
 
 def embedding_of(model: Model, name: str, options: Namespace) -> Embedding:
     if model.extractor.takes == "vectors":
-        return model.embed_vector(read_vector_file(name), options.seconds or math.nan, name)
-    return model.embed(name, options.channel)
+        vector = read_vector_stream(Stream("<stdin>", sys.stdin.buffer)) if name == STDIN else read_vector_file(name)
+        return model.embed_vector(vector, options.seconds or math.nan, name)
+    return model.embed(sys.stdin.buffer if name == STDIN else name, options.channel)
 
 
 def rule_of(options: Namespace) -> Rule | None:

@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
+import twinvox
 from twinvox.errors import InputError, run_command
 from twinvox.io.datadir import parse_channel
 from twinvox.io.text import parse_number
 from twinvox.serving import detector
 from twinvox.serving.cli import models, speakers, verdicts
 from twinvox.serving.cli.answer import Answer
+from twinvox.serving.cli.inputs import STDIN
 from twinvox.serving.verdict import DEFAULT_PRIOR
 
 
@@ -55,6 +57,7 @@ def _add_rule(parser: argparse.ArgumentParser) -> None:
 
 def build_parser() -> argparse.ArgumentParser:
     parser = Parser(prog="twinvox", description=__doc__)
+    parser.add_argument("--version", action="version", version=f"twinvox {twinvox.__version__}")
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, action: Callable[..., Iterator[Answer]], needs: str) -> argparse.ArgumentParser:
@@ -73,9 +76,12 @@ def build_parser() -> argparse.ArgumentParser:
         if "pair" in needs:
             own.add_argument("enrolment", metavar="ENROL_AUDIO")
         if "audio" in needs:
-            own.add_argument("--channel", type=channel, help="A or B, if the channels differ")
+            own.add_argument("--channel", type=channel, help="A or B, if the channels have different talkers")
             own.add_argument("--seconds", type=number, help="for ready vectors: the duration behind each")
-            own.add_argument("audio", nargs="+", metavar="AUDIO_OR_FOLDER" if "out" in needs else "AUDIO")
+            if "out" in needs:
+                own.add_argument("audio", nargs="+", metavar="AUDIO_OR_FOLDER")
+            else:
+                own.add_argument("audio", nargs="+", metavar="AUDIO", help="a file, or - for standard input")
         if "rule" in needs:
             _add_rule(own)
         return own
@@ -100,9 +106,20 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _check_standard_input(options: argparse.Namespace) -> None:
+    count = [getattr(options, "enrolment", None), *getattr(options, "audio", ())].count(STDIN)
+    if count and options.action is models.adapt:
+        raise UsageError("adapt needs many recordings, and standard input (-) holds one. Name files or a folder.")
+    if count > 1:
+        raise UsageError("standard input (-) holds one recording, and is named twice. Save the other as a file.")
+    if count and (sys.stdin is None or sys.stdin.isatty()):
+        raise UsageError("- stands for standard input, and nothing is piped in. Pipe the audio, or name its file.")
+
+
 def _answers() -> Iterator[Answer]:
     try:
         options = build_parser().parse_args()
+        _check_standard_input(options)
         yield from options.action(options)
     except Exception as error:  # Python's own status for a crash is 1, which would read as "reject"
         if not isinstance(error, InputError | OSError):

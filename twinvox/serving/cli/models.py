@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import stat
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -15,7 +16,16 @@ from twinvox.serving.recalibration import recalibrate
 from twinvox.workflow.files import new_folder
 
 PACKAGE = Path(__file__).resolve().parents[2]
-RECIPE_FILES = "run.sh", "cmd.sh", "path.sh", "pyproject.toml", "README.md", "CHANGELOG.md", "LICENSE"
+RECIPE_FILES = (
+    "run.sh",
+    "cmd.sh",
+    "path.sh",
+    "pyproject.toml",
+    "requirements.lock",
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE",
+)
 RECIPE_FOLDERS = "conf", "docs", "local", "steps", "utils"
 
 
@@ -59,6 +69,8 @@ def init(options: Namespace) -> Iterator[Answer]:
             shutil.copytree(source, folder / source.name, ignore=unwanted)
         for name in RECIPE_FILES:
             shutil.copy(recipe / name, folder)
+        for path in folder.rglob("*"):  # the install may be read-only, and the copy is the user's to change
+            path.chmod(path.stat().st_mode | stat.S_IWUSR)
         # This Python has every package already, so path.sh needs no network.
         (folder / ".python").write_text(f"{sys.executable}\n")
     yield Answer([f"the recipe is in {options.folder}; start with its ./run.sh"], {})
