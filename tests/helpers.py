@@ -1,10 +1,14 @@
 import json
 import os
+import runpy
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,9 +16,11 @@ import soundfile
 
 from synthetic.conversations import World
 from twinvox.data.from_arrays import training_set
+from twinvox.errors import Faults
 from twinvox.evaluation.metrics import Roc
 from twinvox.features.mfcc import Mfcc
 from twinvox.io import ark
+from twinvox.io.datadir import read_data_dir
 from twinvox.io.tsv import read_tsv
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,6 +44,19 @@ def run(script, *words, status=0, cwd=ROOT, **more):
     assert status is None or result.returncode == status, said
     result.said = said
     return result
+
+
+def tool(name, *words):
+    """What a script of utils/ prints, when run in this process, which is quicker. Its InputError is raised."""
+    with patch.object(sys, "argv", [name, *map(str, words)]), redirect_stdout(said := StringIO()):
+        runpy.run_path(str(ROOT / f"utils/{name}.py"))["main"]()
+    return said.getvalue()
+
+
+def utterances(folder, content="wav.scp"):
+    found = read_data_dir(folder, faults := Faults(), folder, content)
+    assert not faults
+    return found
 
 
 def recipe(*words, **more):

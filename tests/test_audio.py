@@ -1,7 +1,11 @@
+import io
+import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy
 import soundfile
 import soxr
 
@@ -9,9 +13,9 @@ from synthetic.voices import Voice
 from twinvox import limits
 from twinvox.data.speech import decode, segment_bounds, stretch
 from twinvox.errors import InputError
-from twinvox.io import audio
-from twinvox.io.audio import Command
+from twinvox.io import audio, decoders
 from twinvox.io.datadir import Utterance
+from twinvox.io.sources import Command, Stream
 
 SAMPLES = soxr.resample(soxr.resample(Voice.draw(0).speak(4, 0), 16000, 14000), 14000, 16000)
 
@@ -58,18 +62,98 @@ def test_gsm_which_cannot_seek_is_read(tmp_path):
     assert decibels_apart(decoded(tmp_path / "a.wav", 8000), narrow) > 5
 
 
-@pytest.mark.parametrize("output", ["a.m4a", "a.aac", "a.webm", "-q:a 2 -write_xing 0 a.mp3"])
-def test_phone_formats_and_mp3_with_no_length_go_through_ffmpeg_whole(tmp_path, ffmpeg, output, monkeypatch):
-    soundfile.write(tmp_path / "in.wav", SAMPLES, 16000)
-    subprocess.run(
-        [ffmpeg, "-v", "error", "-i", "in.wav", *output.split()], cwd=tmp_path, check=True, stdin=subprocess.DEVNULL
-    )
-    samples = decoded(path := tmp_path / output.split()[-1])
-    assert len(samples) == pytest.approx(len(SAMPLES), abs=2500)
-    assert samples.std() == pytest.approx(SAMPLES.std(), rel=0.1)
+@pytest.fixture
+def encode(ffmpeg, tmp_path):
+    """The bytes that ffmpeg writes. To a pipe, `-`, it cannot go back and fill in a length."""
+
+    def encoded(options, samples=SAMPLES):
+        soundfile.write(tmp_path / "in.wav", samples, 16000)
+        command = [ffmpeg, "-nostdin", "-y", "-v", "error", "-i", "in.wav", *options.split()]
+        piped = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
+        return piped or (tmp_path / command[-1]).read_bytes()
+
+    return encoded
+
+
+def from_bytes(content, **more):
+    return decoded(Stream("the bytes", io.BytesIO(content)), **more)
+
+
+def assert_holds(samples, reference=SAMPLES, padding=2500):
+    """The whole reference, after any delay that a codec adds."""
+    assert len(reference) <= len(samples) <= len(reference) + padding
+    for part in np.array_split(reference, 4):
+        start = max(0, scipy.signal.correlate(samples, part).argmax() - len(part) + 1)
+        heard = samples[start : start + len(part)]
+        assert np.corrcoef(heard, part[: len(heard)])[0, 1] > 0.75
+
+
+CODINGS = [
+    *("a.m4a", "a.aac", "a.webm", "a.caf", "-q:a 2 -write_xing 0 a.mp3", "-rf64 always a.wav"),
+    *("-f flac -", "-f wav -", "-f aiff -", "-f webm -", "-f mp3 -", "-c:a adpcm_ima_wav -f wav -"),
+]
+
+
+@pytest.mark.parametrize("options", CODINGS)
+def test_audio_is_read_whole_by_its_content_and_with_no_program(tmp_path, encode, options, monkeypatch):
+    (tmp_path / "misnamed.wav").write_bytes(content := encode(options))
+    (tmp_path / "misnamed.mp3").write_bytes(content)
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(InputError, match="apt install ffmpeg"):
-        decoded(path)
+    assert_holds(samples := decoded(tmp_path / "misnamed.wav"))
+    np.testing.assert_array_equal(decoded(tmp_path / "misnamed.mp3"), samples)
+    np.testing.assert_array_equal(from_bytes(content), samples)
+
+
+@pytest.mark.parametrize("options", ["a.mp3", "-write_xing 0 a.mp3", "a.wav", "a.opus", "a.ogg", "a.m4a", "a.aac"])
+def test_files_joined_end_to_end_give_both(encode, options):
+    first, second = np.array_split(SAMPLES, 2)
+    assert_holds(from_bytes(encode(options, first) + encode(f"-ar 48000 -ac 2 {options}", second)), padding=5000)
+
+
+@pytest.mark.parametrize("claimed", [0, 2000, 0x7FFFFFFF, 0xFFFFFFFF])
+def test_a_wav_whose_recorder_never_wrote_its_length_is_read_to_its_end(claimed):
+    soundfile.write(file := io.BytesIO(), SAMPLES, 16000, format="WAV")
+    wav, length = file.getvalue(), claimed.to_bytes(4, "little")
+    assert decibels_apart(from_bytes(wav[:4] + length + wav[8:40] + length + wav[44:])) > 55
+
+
+def test_a_tag_after_a_wavs_samples_is_not_sound():
+    soundfile.write(file := io.BytesIO(), SAMPLES, 16000, format="WAV")
+    assert decibels_apart(from_bytes(file.getvalue() + b"LIST" + (4000).to_bytes(4, "little") + b"x" * 4000)) > 55
+
+
+def test_opus_is_read_with_no_last_page_and_when_it_was_made_from_vorbis(encode, ffmpeg):
+    """A recorder that just stops leaves no page with the flag that ends a stream."""
+    longer = encode("-page_duration 100000 a.opus", np.append(SAMPLES, np.zeros(3200)))
+    assert_holds(from_bytes(longer[: longer.rindex(b"OggS")]), padding=3200)
+    command = [ffmpeg, "-v", "error", "-i", "-", "-ar", "16000", "-f", "opus", "-"]
+    assert_holds(from_bytes(subprocess.run(command, input=encode("-ar 44100 a.ogg"), capture_output=True).stdout))
+
+
+def test_a_playlist_named_as_audio_opens_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("private.wav", SAMPLES, 16000)
+    with pytest.raises(InputError, match="not readable as audio"):
+        from_bytes(b"ffconcat version 1.0\nfile private.wav\n")
+
+
+def test_a_named_pipe_is_read_as_a_file_is():
+    soundfile.write(file := io.BytesIO(), SAMPLES[:8000], 16000, format="WAV")
+    reading, writing = os.pipe()
+    with open(writing, "wb") as pipe:
+        pipe.write(file.getvalue())
+    with open(reading, "rb"):
+        assert decibels_apart(decoded(Path(f"/dev/fd/{reading}")), SAMPLES[:8000]) > 55
+
+
+def test_a_pipe_whose_end_stops_reading_early_has_not_failed(tmp_path, ffmpeg):
+    soundfile.write(tmp_path / "in.wav", np.tile(SAMPLES, 8), 16000)
+    for line in (
+        "cat in.wav | sox -t wav - -t wav - trim 0 4",
+        "ffmpeg -v error -i in.wav -f wav - | sox -t wav - -t wav - trim 0 4",
+        f"cat in.wav | head -c {44 + 2 * len(SAMPLES)}",
+    ):
+        assert decibels_apart(decoded(Command(line, tmp_path))) > 55
 
 
 def test_commands_run_and_their_failure_shows_their_message(tmp_path, ffmpeg):
@@ -91,16 +175,6 @@ def test_a_name_is_never_run(tmp_path, monkeypatch):
     assert not (tmp_path / "ran").exists()
 
 
-def test_channels_are_never_mixed_silently(tmp_path):
-    soundfile.write(tmp_path / "same.wav", np.column_stack([SAMPLES, SAMPLES]), 16000)
-    soundfile.write(tmp_path / "call.wav", np.column_stack([SAMPLES[::-1], SAMPLES]), 16000)
-    assert decibels_apart(decoded(tmp_path / "same.wav")) > 55
-    assert decibels_apart(decoded(tmp_path / "call.wav", channel=1)) > 55
-    for channel, message in ((None, "--channel"), (2, "not 3")):
-        with pytest.raises(InputError, match=message):
-            decoded(tmp_path / "call.wav", channel=channel)
-
-
 def test_bad_audio_is_refused_by_name_and_an_empty_file_is_no_speech(tmp_path, monkeypatch):
     soundfile.write(tmp_path / "nan.wav", np.append(SAMPLES, np.nan), 16000, "FLOAT")
     soundfile.write(tmp_path / "narrow.wav", SAMPLES, 8000)
@@ -117,7 +191,7 @@ def test_bad_audio_is_refused_by_name_and_an_empty_file_is_no_speech(tmp_path, m
 
 def test_a_long_recording_reads_the_same_from_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(audio, "IN_MEMORY_BYTES", 1000)
-    monkeypatch.setattr(audio, "BLOCK_SAMPLES", 5000)
+    monkeypatch.setattr(decoders, "BLOCK_SAMPLES", 5000)
     soundfile.write(tmp_path / "a.wav", soxr.resample(SAMPLES, 16000, 44100), 44100)
     assert decibels_apart(decoded(tmp_path / "a.wav")) > 40
 

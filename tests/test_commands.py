@@ -1,12 +1,15 @@
 """The twinvox command and its store."""
 
+import io
 import json
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -17,6 +20,7 @@ from test_features import not_speech
 
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
+from twinvox.serving import store_file
 from twinvox.serving.listening import NoSpeechError
 from twinvox.serving.model_folder import load
 from twinvox.serving.store import Store
@@ -128,6 +132,37 @@ def test_writers_take_turns_and_a_killed_one_leaves_the_store_as_it_was(model, t
     assert (tmp_path / "db-journal").stat().st_mode & 0o777 == 0o600
     with Store(tmp_path / "db", model) as store:
         assert store.speakers() == [(f"s{n}", 10, 90) for n in range(4)]
+
+
+def test_a_second_writer_waits_its_time_and_then_says_that_the_store_is_busy(model, tmp_path, monkeypatch):
+    store = Store(tmp_path / "db", model)
+    store.enroll("a", [stranger(0)])
+    with closing(sqlite3.connect(tmp_path / "db", isolation_level=None, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        monkeypatch.setattr(store_file, "LOCK_PATIENCE_SECONDS", 0.1)
+        with pytest.raises(InputError, match=r"locked for 0\.1 s") as refusal:
+            store.enroll("b", [stranger(1)], force=True)
+        assert refusal.value.code == "busy"
+        monkeypatch.undo()
+        (release := threading.Timer(0.3, other.execute, ["COMMIT"])).start()
+        store.enroll("c", [stranger(2)], force=True)
+        release.join()
+    assert [name for name, _, _ in store.speakers()] == ["a", "c"]
+
+
+def test_audio_comes_from_a_pipe_from_bytes_or_from_an_open_file(model, voices):
+    expected = model.embed(path := voices / "wav/v30-1.wav").vector
+    with open(path, "rb") as file:
+        for given in (path.read_bytes(), io.BytesIO(path.read_bytes()), file):
+            np.testing.assert_array_equal(model.embed(given).vector, expected)
+    with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
+        answer = twinvox("embed", "--model", model.folder, "--json", "-", stdin=cat.stdout)
+    np.testing.assert_allclose(json.loads(answer.stdout)["embeddings"][0]["vector"], expected, atol=1e-4)
+    assert "named twice" in twinvox("compare", "--model", model.folder, "-", "-", input="", status=2).said
+
+
+def test_the_version_is_the_changelogs():
+    assert f"## {twinvox('--version').stdout.split()[1]}\n" in (ROOT / "CHANGELOG.md").read_text()
 
 
 def test_other_files_newer_formats_and_other_models_are_refused_untouched(ask, finished, voices, tmp_path):

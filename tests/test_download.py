@@ -86,7 +86,7 @@ def test_a_redirection_is_followed_into_a_folder_of_any_name(server, tmp_path):
 
 
 def test_an_error_page_is_one_error_and_no_archive(server, tmp_path, capfd):
-    with pytest.raises(InputError, match=r"cannot download .*/gone: .*404"):
+    with pytest.raises(InputError, match=r"cannot download .*/gone: .*404.*--corpus-url.*--corpus-dir"):
         download(f"{server.url}/gone", tmp_path / "a.tar.gz", None)
     assert not list(tmp_path.iterdir())
     assert capfd.readouterr() == ("", "")

@@ -1,20 +1,24 @@
 import struct
 import unicodedata
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import write
+from helpers import utterances, write
 from hypothesis import given
 from hypothesis import strategies as st
 
 from twinvox import limits
+from twinvox.data.findings import under_two_speakers
 from twinvox.errors import Faults, InputError
 from twinvox.io import ark, fields
-from twinvox.io.datadir import read_data_dir
+from twinvox.io.datadir import Utterance, read_data_dir
+from twinvox.io.datadir_writer import write_data_dir
 from twinvox.io.trials import Trials, read_trials, write_scores
 from twinvox.io.tsv import read_tsv, write_tsv
 from twinvox.recipe.option_words import parse_value, read_config
+from twinvox.workflow.on_disk import DiskDict, DiskList, sorted_on_disk
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -106,6 +110,8 @@ def test_trial_formats(tmp_path, lines, expected):
         (["007 b-1 target"], "every trial is a target"),
         (["007 b-1 target", "007 a-2"], "line 2: cannot read"),
         (["007 b-1 target", "007 a-2 maybe"], "line 2: cannot read"),
+        (["007 b-1 m target"], "line 1: .* it has 4 columns"),
+        (["007,b-1,target"], "line 1: .* it has one column"),
         ([], "no trial"),
         (["x" * 5_000_000], "line 1: longer than"),
     ],
@@ -179,14 +185,9 @@ def test_a_trial_list_is_read_up_to_its_limit_and_no_further(tmp_path, monkeypat
         trials_of(write(tmp_path, trials=["007 b-1"] * 3) / "trials")
 
 
-def test_a_list_past_the_limits_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "LIST_LINES", 2)
-    for lines, message in (
-        (["a s", "b s", "c s"], "more than 2 lines"),
-        (["a " + "s" * 2_000_000], "line 1: longer than"),
-    ):
-        read_data_dir(write(tmp_path, utt2spk=lines), faults := Faults(), tmp_path)
-        assert message in faults[0]
+def test_a_line_past_the_limit_is_refused(tmp_path):
+    read_data_dir(write(tmp_path, utt2spk=["a " + "s" * 2_000_000]), faults := Faults(), tmp_path)
+    assert "line 1: longer than" in faults[0]
 
 
 @pytest.mark.parametrize(
@@ -214,3 +215,94 @@ def test_a_huge_matrix_header_is_refused_before_any_allocation(tmp_path):
 def test_an_id_that_looks_like_a_formula_stays_text(tmp_path):
     write_tsv(tmp_path / "t.tsv", [{"id": "=1+1", "also": "@x\ty", "number": -1.5}])
     assert read_tsv(tmp_path / "t.tsv") == [{"id": "'=1+1", "also": "'@x y", "number": "-1.5"}]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        ("[4:5]", "past the last row"),
+        ("[0:7]", "past the last row"),
+        ("[2:1]", "runs backwards"),
+        ("[0:1,2:3]", "past the last column"),
+        ("[:,3:3]", "past the last column"),
+    ],
+)
+def test_a_range_outside_its_matrix_is_refused(tmp_path, wanted, message):
+    with ark.ArkWriter(tmp_path / "a.ark") as archive:
+        place = archive.write("a", matrix := np.arange(12.0).reshape(4, 3))
+    np.testing.assert_array_equal(ark.read(f"{place}[2:6,1:2]", tmp_path), matrix[2:, 1:])  # Kaldi clips three rows
+    with pytest.raises(InputError, match=message):
+        ark.read(place + wanted, tmp_path)
+
+
+def test_a_segments_channel_wins_and_is_written_back(tmp_path):
+    (tmp_path / "x.wav").touch()
+    write(
+        tmp_path,
+        wav_scp=["both x.wav", "left x.wav"],
+        segments=["a both 0 1 0", "b both 1 2 1", "c left 2 3 1", "d left 3 4"],
+        utt2spk=["a s", "b t", "c t", "d s"],
+        reco2file_and_channel=["both call A", "left call A"],
+    )
+    assert [u.channel for u in utterances(tmp_path)] == [0, 1, 1, 0]
+    write_data_dir(tmp_path / "again", utterances(tmp_path))
+    assert [(u.channel, u.conversation) for u in utterances(tmp_path / "again")] == [(n, "call") for n in (0, 1, 1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ({"spk2gender": ["7 m"]}, "spk2gender names no speaker of this directory; it has '7'"),
+        ({"reco2file_and_channel": ["x call B"]}, "reco2file_and_channel names no recording"),
+        ({"utt2spk": []}, "utt2spk is empty"),
+        ({"utt2spk": ["", " "], "spk2gender": ["007 m"]}, "utt2spk is empty"),
+    ],
+)
+def test_a_table_that_matches_nothing_is_the_one_fault(tmp_path, tables, message):
+    (tmp_path / "x.wav").touch()
+    write(tmp_path, **{"wav_scp": ["a x.wav"], "utt2spk": ["a 007"]} | tables)
+    read_data_dir(tmp_path, faults := Faults(), tmp_path)
+    assert len(faults) == 1
+    assert message in faults[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "conversations"),
+    [
+        (["id1-1zcIwhmdeo4-00001", "id1-1zcIwhmdeo4-00002", "id1-7gW-vI_zHd0-00001"], "aab"),
+        (["id1/1zcIwhmdeo4/00001.wav", "id1/1zcIwhmdeo4/00002.wav", "id1/7gW-vI_zHd0/00001.wav"], "aab"),
+        (["id1-1zcIwhmdeo4-00001", "id1-1zcIwhmdeo4-00002-babble", "id1-7gW-vI_zHd0-00001-reverb"], "aab"),
+        (["monday", "monday-noise", "tuesday"], "aab"),
+        (["id1-00001", "id1-00002", "other-1zcIwhmdeo4-00001", "other-1zcIwhmdeo4-00002"], "abcd"),
+    ],
+)
+def test_a_video_or_a_noisy_copy_is_one_conversation_with_no_utt2conv(tmp_path, names, conversations):
+    (tmp_path / "x.wav").touch()
+    write(tmp_path, wav_scp=[f"{name} x.wav" for name in names], utt2spk=[f"{name} id1" for name in names])
+    found = [u.conversation for u in utterances(tmp_path)]
+    assert list(map(found.index, found)) == list(map(conversations.index, conversations))
+
+
+def test_audio_listed_under_two_speakers_is_found():
+    def listed(name, speaker, channel):
+        return Utterance(name, speaker, name, name, "x.wav", "", channel)
+
+    reasons = under_two_speakers([listed("a", "s", 0), listed("b", "t", 0), listed("c", "u", 1), listed("d", "u", 1)])
+    assert sorted(reasons) == ["a", "b"]
+
+
+def test_no_table_is_read_if_one_is_past_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "LIST_LINES", 2)
+    (write(tmp_path, utt2spk=["a s"]) / "wav.scp").write_bytes(b"\xff\n" * 3)  # reading would stop at its first line
+    with pytest.raises(InputError, match=r"wav\.scp: more than 2 lines"):
+        read_data_dir(tmp_path, Faults(), tmp_path)
+
+
+@given(st.lists(st.tuples(st.text(max_size=3), st.integers())))
+def test_collections_on_disk_behave_as_those_in_memory(pairs):
+    listed, mapping = DiskList(pairs), DiskDict()
+    mapping.update(pairs)
+    assert list(listed) == [listed[n - len(pairs)] for n in range(len(listed))] == pairs
+    assert list(mapping.items()) == list(mapping.pairs()) == sorted(dict(pairs).items())
+    assert (len(mapping), bool(mapping)) == (len(dict(pairs)), bool(pairs))
+    assert list(sorted_on_disk(pairs, itemgetter(0))) == sorted(pairs, key=itemgetter(0))

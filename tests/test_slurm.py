@@ -114,8 +114,6 @@ def test_a_run_on_slurm_gives_the_local_scores_after_a_task_and_then_the_run_are
 def test_slurms_refusal_and_a_failing_task_are_shown(slurm, tmp_path):
     log = tmp_path / "new/JOB.log"
     assert "partition" in run("utils/slurm.py", "--partition", "none", "JOB=1:1", log, "true", env=slurm, status=2).said
-    many_threads = ["--partition", "tests", "--num-threads", 64]
-    assert (
-        "1 of 2 tasks"
-        in run("utils/slurm.py", *many_threads, "JOB=1:2", log, "test", "JOB", "=", 1, env=slurm, status=1).said
-    )
+    words = ["--partition", "tests", "--num-threads", 64, "JOB=1:2", log, "sh", "-c", "sleep 1; test JOB = 1"]
+    personal = {"SQUEUE_STATES": "all", "SQUEUE_USERS": "nobody", "SBATCH_WAIT": "1"}
+    assert "1 of 2 tasks" in run("utils/slurm.py", *words, env=slurm | personal, status=1).said

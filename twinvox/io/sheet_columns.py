@@ -27,7 +27,7 @@ OFFSET = "offset"  # an end beside an onset, and otherwise a start
 NOT_ONLY_TIMES = ("from", "to")  # with no unit, these may as well be telephone numbers
 _TIME_TITLE = re.compile(
     rf"(?:segment|seg|turn|utterance|utt|clip|speech|time|t)?(?P<word>{'|'.join(sum(TIME_WORDS.values(), (OFFSET,)))})"
-    r"(?:time|timestamp|at|position|offset)?(?:in)?(?:s|secs?|seconds?|h*m+ss[a-z]*|(?P<ms>ms|msecs?|millis(?:econds?)?)"
+    r"(?:time|timestamp|at|position|offset)?(?:in)?(?:s|secs?|seconds?|h*m*ss[a-z]*|(?P<ms>ms|msecs?|millis(?:econds?)?)"
     r"|(?P<minutes>mins?|minutes?))?"
 )
 
@@ -41,9 +41,10 @@ def _words(title: str) -> set[str]:
 
 
 def seconds_per_unit(title: str) -> float:
-    words = _words(title) if ":" not in title else set()  # as in (m:ss)
-    match = _TIME_TITLE.fullmatch(plain(title)) if words else None
-    if words & {"ms", "msec", "millis", "milliseconds"} or (match and match["ms"]):
+    if re.search(r":|\bss\.", title.lower()):  # a pattern, such as m:ss or ss.msec
+        return 1
+    match = _TIME_TITLE.fullmatch(plain(title))
+    if _words(title) & {"ms", "msec", "millis", "milliseconds"} or (match and match["ms"]):
         return 0.001
     return 60 if match and match["minutes"] else 1
 
