@@ -166,7 +166,7 @@ def test_a_bad_file_among_many_gives_its_error_in_its_place(model, voices, tmp_p
     )
     assert [(error.code, error.speak_again) for error in errors] == [
         ("bad_audio", False),
-        ("bad_audio", False),
+        ("file", False),
         ("too_little_speech", True),
     ]
     assert good.seconds > 3

@@ -245,7 +245,7 @@ def test_a_segments_channel_wins_and_is_written_back(tmp_path):
         reco2file_and_channel=["both call A", "left call A"],
     )
     assert [u.channel for u in utterances(tmp_path)] == [0, 1, 1, 0]
-    write_data_dir(tmp_path / "again", utterances(tmp_path))
+    write_data_dir(tmp_path / "again", iter(utterances(tmp_path)))
     assert [(u.channel, u.conversation) for u in utterances(tmp_path / "again")] == [(n, "call") for n in (0, 1, 1, 0)]
 
 

@@ -242,7 +242,7 @@ def test_a_few_corrupt_training_files_are_left_out_and_copies_are_reported(voice
             "--train", "train", *others, *SMALL, "--systems", "cosine", "--exp", "x", cwd=tmp_path, status=status
         ).said
 
-    assert "3 of 228 training utterances cannot be read" in attempt(2)
+    assert "3 of 228 training utterances cannot be used" in attempt(2)
     del cuts["third"]
     assert "1 evaluation recordings are in the training data too" in attempt(0)
     assert {"bad", "broken"} <= {row["id"] for row in read_tsv(tmp_path / "x/tables/left_out.tsv")}

@@ -1,5 +1,4 @@
 import glob
-import json
 import os
 import re
 import resource
@@ -113,7 +112,7 @@ def test_a_change_redoes_what_depends_on_it_and_nothing_else(exp, voices, tmp_pa
     write(test, wav_scp=[" ".join(pair) for pair in (table(test / "wav.scp") | {"v30-1": str(sound)}).items()])
     time.sleep(2)  # long enough for its digest to be remembered
     assert after("--test", test) == set()
-    assert str(sound) in json.loads((exp / ".twinvox/digests.json").read_text())
+    assert str(sound) in (exp / ".twinvox/digests.jsonl").read_text()
     times = sound.stat()
     sound.write_bytes((voices / "wav/v31-1.wav").read_bytes())
     os.utime(sound, ns=(times.st_atime_ns, times.st_mtime_ns))

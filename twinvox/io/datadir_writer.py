@@ -7,7 +7,7 @@ from pathlib import Path
 
 from twinvox.io.datadir import Utterance
 from twinvox.io.tables import Tables, write_tables
-from twinvox.workflow.on_disk import DiskDict
+from twinvox.workflow.on_disk import DiskDict, DiskList
 
 
 def _used_on_several_channels(utterances: Iterable[Utterance]) -> set[str]:
@@ -21,7 +21,7 @@ def _segment(u: Utterance, with_channel: bool) -> str:
 
 
 def write_data_dir(folder: Path, utterances: Iterable[Utterance], content: str = "wav.scp") -> None:
-    """It goes through `utterances` more than once."""
+    utterances = DiskList(utterances)  # they are gone through three times
     tables: Tables = defaultdict(DiskDict)
     has_segments = any((u.recording, u.start, u.end) != (u.id, 0, None) for u in utterances)
     two_sided = _used_on_several_channels(utterances) if has_segments else set()

@@ -52,16 +52,6 @@ def read_sides(exp: Experiment) -> dict[str, SideLabels]:
 
 
 @dataclass(frozen=True)
-class _Parts:
-    """The utterances of all the stretches, to go through more than once."""
-
-    stretches: Sequence[Stretch]
-
-    def __iter__(self) -> Iterator[Utterance]:
-        return (utterance for stretch in self.stretches for utterance in stretch.parts)
-
-
-@dataclass(frozen=True)
 class Writer:
     exp: Experiment
     folder: Path
@@ -75,7 +65,7 @@ class Writer:
     def _write(self, group: str, stretches: Sequence[Stretch]) -> float:
         """Returns their seconds."""
         folder = self.folder / group
-        write_data_dir(folder, _Parts(stretches), self.content)
+        write_data_dir(folder, (utterance for stretch in stretches for utterance in stretch.parts), self.content)
         rows = (_stretch_row(self.exp, stretch) for stretch in counted(stretches, f"writing {group}"))
         write_rows(folder / "audio.jsonl", rows)
         write_lines(folder / "audio.key", [digest_of_all(map(self._essence, stretches))])
