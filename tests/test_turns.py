@@ -32,10 +32,19 @@ def test_only_an_rttm_with_several_channels_has_named_any(tmp_path, written, mea
     assert [turn.channel for turn in turns_of(tmp_path, *lines)["c"]] == meant
 
 
-@pytest.mark.parametrize("rest", ["c 1 0 1 <NA> <NA> <NA> <NA>", "c 1 0 -1 <NA> <NA> a", "c 1 0 1 a", "c 1 x 1 - - a"])
-def test_a_bad_rttm_line_is_named(tmp_path, rest):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "SPEAKER c 1 0 1 <NA> <NA> <NA> <NA>",
+        "SPEAKER c 1 0 -1 <NA> <NA> a",
+        "SPEAKER c 1 0 1 a",
+        "SPEAKR c 1 0 1 <NA> <NA> a",
+        "SPEAKER c 1 0 1 <NA> <NA> a <NA>SPEAKER c 1 1 1 <NA> <NA> b <NA>",
+    ],
+)
+def test_a_bad_rttm_line_is_named(tmp_path, line):
     with pytest.raises(InputError, match="line 2: write SPEAKER"):
-        turns_of(tmp_path, "SPEAKER c 1 0 1 <NA> <NA> a", f"SPEAKER {rest}")
+        turns_of(tmp_path, "SPEAKER c 1 0 1 <NA> <NA> a", line)
 
 
 @pytest.mark.parametrize("channel", [0, 1])

@@ -1,5 +1,6 @@
 """Embeddings as one matrix, and the file that says whose each row is."""
 
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,17 +33,26 @@ def _load(path: Path) -> Array:
         raise InputError(f"{path}: {error}. Write an array of numbers or of strings, with numpy.save.") from None
 
 
+def _spaced(line: str) -> str:
+    """Commas separate the numbers, unless something else does: then they are decimal."""
+    cells = re.split(r"[;\s]+", re.sub(r",\s+", ",", line).replace('"', ""))
+    return " ".join(cells).replace(",", "." if len(cells) > 1 else " ")
+
+
+def _read_text(path: Path) -> Array:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of an empty file, which is refused later
+            matrix = np.loadtxt((_spaced(line) for _, line in read_lines(path)), np.float32, ndmin=2)
+    except (ValueError, InputError) as error:
+        raise InputError(f"{path} is not a matrix of numbers ({error}). Write it with numpy.save.") from None
+    if len(matrix) > 2 and (np.diff(matrix[:, 0]) == 1).all():
+        raise InputError(f"{path}: its first column just counts the rows. Save it with no index and no header.")
+    return matrix
+
+
 def read_matrix(path: Path) -> Array:
     """(rows, ...), from numpy.save or numpy.savetxt."""
-    if is_npy(path):
-        matrix = _load(path)
-    else:
-        try:
-            rows = (line.replace(",", " ") for _, line in read_lines(path))
-            with warnings.catch_warnings(action="ignore"):  # of an empty file, which is refused below
-                matrix = np.loadtxt(rows, np.float32, ndmin=2)
-        except (ValueError, InputError) as error:
-            raise InputError(f"{path} is not a matrix of numbers ({error}). Write it with numpy.save.") from None
+    matrix = _load(path) if is_npy(path) else _read_text(path)
     if matrix.ndim < 2 or not matrix.size:
         raise InputError(f"{path} has the shape {matrix.shape}. Give one row for each utterance.")
     return matrix

@@ -10,6 +10,11 @@ from twinvox.errors import Faults
 from twinvox.io.text import normal_id, parse_number, read_lines
 
 ABSENT = "<NA>"
+OTHER_TYPES = (
+    *("SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"),
+    *("FILLER", "EDIT", "IP", "SU", "CB", "A/P", "SPKR-INFO"),
+)
+COMMENTS = (";", "#")
 _NUMBER = r"[-+]?[\d.,]*\d(?:e[-+]?\d+)?"
 # The format has no way to write a space in a name, and tools write them all the same.
 _LINE = re.compile(
@@ -51,11 +56,10 @@ def _channels(written: Iterable[str]) -> dict[str, int | None]:
 
 def _lines(path: Path, faults: Faults) -> Iterable[tuple[int, re.Match[str]]]:
     for number, line in read_lines(path):
-        if (words := normal_id(line).split())[0].upper() == "SPEAKER":
-            if match := _LINE.fullmatch(" ".join(words)):
-                yield number, match
-            else:
-                faults.append(_fault(path, number))
+        if match := _LINE.fullmatch(" ".join(words := normal_id(line).split())):
+            yield number, match
+        elif words[0].upper() not in OTHER_TYPES and not line.startswith(COMMENTS):
+            faults.append(_fault(path, number))
 
 
 def _fault(path: Path, number: int) -> str:
@@ -72,7 +76,7 @@ def read_rttm(paths: Iterable[Path]) -> dict[str, list[Turn]]:
             try:
                 start, duration = parse_number(line["start"]), parse_number(line["duration"])
                 speaker = _speaker(line["rest"].split(), has_confidences)
-                if start < 0 or duration < 0 or line["rest"].upper().startswith(ABSENT):
+                if start < 0 or duration < 0 or ABSENT in speaker.upper():  # as where two lines ran together
                     raise ValueError
                 found["_".join(line["file"].split())].append(
                     (speaker, line["channel"].upper(), start, start + duration)

@@ -94,10 +94,10 @@ class Sheet:
     def _is_a_row(self, line: str) -> bool:
         """By itself, and not the rest of a cell."""
         cells = line.split(self._delimiter)
+        if "path" not in self._needed:
+            return len(cells) >= len(self._columns.titles)
         has_file = any(re.search(r"\w\.[A-Za-z]\w{1,3}\W*$", cell) for cell in cells)
-        return len(cells) > max(self._places[name] for name in self._needed) and (
-            has_file or "path" not in self._needed
-        )
+        return has_file and len(cells) > max(self._places[name] for name in self._needed)
 
     def _records(self) -> Iterator[Numbered]:
         """A quoted cell may run over several lines, but not over another row: that quote was never closed."""
