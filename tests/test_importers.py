@@ -9,6 +9,7 @@ from helpers import ROOT, run, table, tool, utterances, write
 from synthetic.voices import Voice
 from twinvox.data.importing.advice import Advice
 from twinvox.errors import InputError
+from twinvox.io.labelled_matrix import read_matrix
 from twinvox.io.vectors import read_vectors
 
 
@@ -180,6 +181,16 @@ def test_a_matrix_that_does_not_fit_its_labels_is_refused(tmp_path, matrix, labe
     with pytest.raises(InputError, match=message):
         tool("import_matrix", tmp_path / "matrix.npy", write(tmp_path, labels=labels) / "labels", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("row", ["0.5,-2", "0.5, -2", "0.5 -2", '"0.5","-2"', "0,5;-2", "0,5\t-2,0"])
+def test_a_matrix_as_text_reads_the_same_however_it_was_saved(tmp_path, row):
+    assert read_matrix(write(tmp_path, text=[row] * 3) / "text").tolist() == [[0.5, -2]] * 3
+
+
+def test_a_column_of_row_numbers_is_not_taken_for_a_dimension(tmp_path):
+    with pytest.raises(InputError, match="just counts the rows"):
+        read_matrix(write(tmp_path, text=[f"{n},0.5,-2" for n in range(3)]) / "text")
 
 
 def test_joined_directories_keep_their_corpora_apart(tmp_path):
