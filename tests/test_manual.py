@@ -28,6 +28,13 @@ def lay_out_inputs(folder, voices):
         (speaker := folder / "recordings" / key.split("-")[0]).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, speaker)
         rows.append(f"recordings/{speaker.name}/{key}.wav,{speaker.name}")
+    (folder / "cv").mkdir()
+    (folder / "cv/clips").symlink_to(voices / "wav")
+    write(
+        folder / "cv",
+        **{"validated.tsv": ["client_id\tpath", *(f"c{n // 2}\tv{n // 2}-{n % 2}.wav" for n in range(4))]},
+    )
+    np.save(folder / "vectors.npy", np.eye(4))
     for name in ("calls", "meetings"):
         (folder / name).mkdir()
     for call in range(14):
@@ -38,6 +45,7 @@ def lay_out_inputs(folder, voices):
         folder,
         **{
             "sheet.csv": rows,
+            "labels.txt": "aabb",
             "meetings.rttm": ["SPEAKER monday 1 0 9 <NA> <NA> a", "SPEAKER monday 1 9 9 <NA> <NA> b"],
         },
     )
