@@ -18,7 +18,7 @@ from twinvox.data.sides import MIN_CUTS_PER_SIDE, Side, cap_sides_evenly
 from twinvox.data.sound import Audio
 from twinvox.extractors.network import NetworkExtractor
 from twinvox.features.pauses import with_short_pauses
-from twinvox.network import engines, inference
+from twinvox.network import engines, extra, inference
 from twinvox.network.description import check_size, describe_network
 from twinvox.network.families import FAMILIES
 from twinvox.network.precision import try_compiled
@@ -190,3 +190,9 @@ def test_a_small_allowance_keeps_every_speaker_and_their_recurrence(counts, per_
         assert len(own) >= min(count, 2)
         assert MIN_CUTS_PER_SIDE <= min(own) <= sum(own) <= per_speaker
     assert sum(side.max_cuts for side in kept) <= max(in_all, 12 * len(counts))
+
+
+def test_a_runtime_that_gives_other_vectors_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(extra.load("onnxruntime"), "__version__", "1.28.0")
+    with pytest.raises(InputError, match=r"onnxruntime 1\.28\.0 .* pip install"):
+        engines.interpreted(write_network(tmp_path / "toy.onnx").read_bytes(), "embedding", 1)

@@ -10,6 +10,11 @@ from types import ModuleType
 from twinvox.errors import InputError
 
 PACKAGES = ("huggingface_hub", "onnxruntime", "openvino")
+LEAST_ONNXRUNTIME = 1, 29  # earlier ones give CAM++ other vectors, at a cosine of 0.98, and no error
+
+
+def _how_to_install() -> str:
+    return f"In the folder with run.sh, run: {shlex.quote(sys.executable)} -m pip install '.[neural]'"
 
 
 def is_installed() -> bool:
@@ -18,11 +23,11 @@ def is_installed() -> bool:
 
 def load(package: str) -> ModuleType:
     if not is_installed():
-        raise InputError(
-            "a network needs the extra twinvox[neural]. In the folder with run.sh, install it: "
-            f"{shlex.quote(sys.executable)} -m pip install '.[neural]'"
-        )
+        raise InputError(f"a network needs the extra twinvox[neural]. {_how_to_install()}")
     os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     # OpenVINO's converter reports its own import. Without this module, it takes a stub that sends nothing.
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-    return importlib.import_module(package)
+    module = importlib.import_module(package)
+    if package == "onnxruntime" and tuple(map(int, module.__version__.split(".")[:2])) < LEAST_ONNXRUNTIME:
+        raise InputError(f"onnxruntime {module.__version__} computes some networks wrongly. {_how_to_install()}")
+    return module
