@@ -16,6 +16,7 @@ from twinvox.data.survey import Directories, Survey
 from twinvox.errors import Faults
 from twinvox.io.datadir import Utterance, model_members
 from twinvox.io.trials import Trials, save_trials
+from twinvox.progress import counted
 from twinvox.recipe import lists
 from twinvox.recipe.data_folder import GROUPS, Writer, portable_row
 from twinvox.recipe.extraction.audio import MFCC_SETTINGS
@@ -33,7 +34,7 @@ def made_from(step: Step, directories: Directories, cache: DigestCache) -> dict[
     """What the lists say and what their recordings hold, wherever the experiment is."""
 
     def of_directory(utterances: Sequence[Utterance]) -> str:
-        return digest_of_all(list(portable_row(step.exp, u).values()) for u in utterances)
+        return digest_of_all(list(portable_row(step.exp, u).values()) for u in counted(utterances, "summing up"))
 
     trials = lists.given_paths(step.settings).get("trials")
     return step.settings.pick(*DATA_SETTINGS) | {
@@ -80,7 +81,8 @@ def build(step: Step, work: Path, directories: Directories, faults: Faults) -> N
     sides = training_sides(usable.get("train", []), usable.get("local_train", []))
     if settings.has_training:
         extraction = step.plan.part(TrainingExtraction)
-        amounts["train"] = writer.training(extraction.limit(sides), settings.folds, extraction.count_vectors)
+        kept = extraction.limit(sides, writer.seconds_of)
+        amounts["train"] = writer.training(kept, settings.folds, extraction.count_vectors)
     if trials:
         trials, notes = trials_of_sex(trials, usable, settings.gender)
         save_trials(work / "trials", trials)

@@ -13,16 +13,15 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
 from twinvox.systems import SYSTEMS
 
-VERSION = 1
+VERSION = 2
 
 
 def main(step: Step) -> None:
     data = TrainingData(step.plan)
     for name in step.plan.part(TrainedBackends).names:
         system = SYSTEMS[name]
-        made_with = (
-            data.settings | asdict(step.settings.backend_options().transforms) | {"system_version": system.version}
-        )
+        made_with = data.settings | asdict(step.settings.backend_options().transforms)
+        made_with |= step.settings.pick("plda_training") | {"system_version": system.version}
         if not system.transformed or not step.needs(
             output := step.output(f"transforms/{name}", data.inputs, made_with)
         ):

@@ -12,9 +12,11 @@ from synthetic.conversations import World
 from twinvox.backend import samples
 from twinvox.backend.curation import curate
 from twinvox.backend.development import plan_development
+from twinvox.data.cutting import SHORT, TrainingCutter
 from twinvox.data.folds import DEVELOPMENT_SIDES, REFERENCE_SIDES, SIDES_PER_SPEAKER, assign_roles
 from twinvox.data.from_arrays import training_set
 from twinvox.data.sides import MIN_CUTS_PER_SPEAKER, Side, cap_sides
+from twinvox.data.stretches import SidePlan, Stretch
 from twinvox.systems import SYSTEMS, Options
 
 OPTIONS = Options()
@@ -105,14 +107,25 @@ def test_the_cohort_and_its_pool_are_capped_evenly(development, monkeypatch):
 
 
 def test_the_caps_on_cuts_keep_every_speaker_and_spread_over_its_calls():
-    def allowances(calls_each, per_speaker, in_all):
+    def allowances(calls_each, per_speaker, in_all, seconds=300):
         sides = [Side(f"c{n}-{call}", "", f"s{n}") for n, calls in enumerate(calls_each) for call in range(calls)]
-        kept = cap_sides(sides, per_speaker, in_all)
+        kept = cap_sides(sides, per_speaker, in_all, lambda side: seconds)
         return [[side.max_cuts for side in kept if side.speaker == f"s{n}"] for n in range(len(calls_each))]
 
-    assert allowances([1, 3, 50], 12, 1000) == [[12], [4] * 3, [1] * 12]
+    assert allowances([1, 3, 50], 12, 1000) == [[12], [4] * 3, [3] * 4]
     assert allowances([1] * 10, 12, 80) == [[8]] * 10
     assert allowances([1] * 10, 12, 20) == [[MIN_CUTS_PER_SPEAKER]] * 10
+    assert allowances([50], 2, 1000) == [[1, 1]]
+    assert len(allowances([50], 12, 1000, seconds=5)[0]) == 12
+
+
+def test_at_the_caps_of_a_large_corpus_the_twin_still_has_long_pieces_and_short_cuts():
+    sides = [Side(f"video{n}", "", "speaker") for n in range(24)]
+    kept = cap_sides(sides, 120, 200_000 // 5994, lambda side: 60)
+    stretch = Stretch("side", [], 60, "", SidePlan(kept[0].max_cuts, development=False, recurs=True, alone=False))
+    cuts = list(TrainingCutter("clock", 60, [10], "first").cut(stretch, np.ones(6000, bool)))
+    assert [(len(cut.parts), cut.marks) for cut in cuts] == [(3, []), (0, [SHORT]), (0, []), (0, [])]
+    assert len(kept) == 11
 
 
 def test_development_and_cohort_sides_are_capped_and_no_speaker_is_in_two_folds():

@@ -9,6 +9,7 @@ from scipy.stats import chi, kstest, multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from twinvox.backend.plda import Plda, em_steps
+from twinvox.backend.shrinkage import Scatter, shrunk
 from twinvox.backend.transforms import TransformOptions, fit_transforms
 from twinvox.groups import within_scatter
 
@@ -111,3 +112,34 @@ def test_length_norm_undoes_radial_gaussianisation_and_whitening_undoes_wccn(lab
     np.testing.assert_allclose(transformed(labelled, whiten=True, radial=True, length_norm=True), plain, atol=1e-9)
     rotated = transformed(labelled, wccn=True, whiten=True, length_norm=True)
     np.testing.assert_allclose(rotated @ rotated.T, plain @ plain.T, atol=1e-9)
+
+
+@given(st.integers(0, 999), st.integers(1, 2), st.floats(0, 1), st.floats(0, 1))
+def test_shrinking_moves_every_block_of_the_speakers_covariance_toward_a_sphere(seed, branches, within, between):
+    model, _ = random_model(seed, branches)
+    ours, before = (np.vstack(own.loadings) for own in (shrunk(model, within, between), model))
+    deviations = np.sqrt([np.trace(phi @ phi.T) / 5 for phi in model.loadings])
+    sphere = np.kron(np.outer(deviations, deviations), np.eye(5))
+    np.testing.assert_allclose(ours @ ours.T, (1 - between) * before @ before.T + between * sphere, atol=1e-9)
+    noises = shrunk(model, within, between).noises
+    for noise, old, aim in zip(noises, model.noises, [np.eye(5), noises[0]], strict=False):
+        np.testing.assert_allclose(noise, (1 - within) * old + within * np.trace(old) / np.trace(aim) * aim)
+
+
+@pytest.mark.parametrize("counts", [[2], [1, 2, 9]])
+def test_moments_recover_both_covariances_from_speakers_with_few_vectors(counts):
+    truth, rng = random_model(4, branches=1, rank=5)
+    speakers = np.arange(30_000).repeat(np.resize(counts, 30_000))
+    found = Scatter.of(truth.sample(speakers, 0 * speakers, rng), speakers, np.ones(len(speakers)))
+    np.testing.assert_allclose(found.within, truth.noises[0], atol=0.05)
+    np.testing.assert_allclose(found.between, truth.loadings[0] @ truth.loadings[0].T, atol=0.25)
+
+
+def test_each_transform_that_is_on_by_default_changes_the_angles_or_the_lengths(labelled):
+    def products(**changed):
+        vectors = fit_transforms(*labelled, TransformOptions(**changed), print, shrunk=True)(labelled[0])
+        return vectors @ vectors.T
+
+    switched_on = [name for name, value in vars(TransformOptions()).items() if value]
+    assert switched_on
+    assert not any(np.allclose(products(), products(**{name: False}), atol=0.01) for name in switched_on)

@@ -8,11 +8,12 @@ import twinvox
 from studies import durations
 from studies.recurrence import LENGTH_NORM_ONLY, label_study
 from synthetic.conversations import World
-from twinvox.backend import suspects
+from twinvox.backend import samples, suspects
 from twinvox.backend.calibration import Calibration
 from twinvox.backend.plda import Plda
 from twinvox.backend.reliability import Reliability
 from twinvox.backend.transforms import length_norm
+from twinvox.data.from_arrays import training_set
 from twinvox.evaluation.metrics import Roc
 from twinvox.systems import SYSTEMS, Options
 
@@ -40,6 +41,30 @@ def test_the_twin_wins_where_short_vectors_differ_and_not_where_they_do_not(rng)
     assert twin < 0.8 * standard
     twin, standard = twin_against_standard(rng, mismatch=0)
     assert twin == pytest.approx(standard, rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["plda", "plda-short", "twin"])
+def test_with_few_speakers_shrinkage_beats_the_published_training(rng, name):
+    def speak(who, seconds):
+        return (
+            rng.standard_normal((who.max() + 1, 60))[who] + rng.standard_normal((len(who), 60)) * 12 / seconds[:, None]
+        )
+
+    who, new, seconds = np.arange(50).repeat(8), np.arange(300), np.tile([20, 8], 200)
+    vectors, trial = speak(who, seconds), speak(np.tile(new, 2), np.repeat([20, 8], 300))
+
+    def error(options):
+        backend = twinvox.fit(name, vectors, who, seconds=seconds, options=options)
+        return eer(backend.score(trial[:300], trial[300:], enrol_seconds=20, test_seconds=8), new, new)
+
+    assert error(Options()) < 0.7 * error(Options(plda_training="published"))
+
+
+def test_a_sample_of_a_large_set_keeps_long_and_short_vectors_of_every_speaker(rng, monkeypatch):
+    monkeypatch.setattr(samples, "SCATTER_VECTORS", 30)
+    who = np.arange(40).repeat(rng.integers(2, 20, 40) * 2)
+    kept = samples.long_and_short(training_set(np.ones((len(who), 2)), who, np.resize([60, 5], len(who))))
+    assert np.bincount(2 * kept.speakers + kept.labels.short).tolist() == [2] * 80
 
 
 def test_the_partition_coefficient_is_high_even_with_no_effect_but_the_match_is_not(rng):

@@ -53,3 +53,9 @@ def take_in_turns(groups: Array, at_most: int, per_turn: int = 1) -> Array:
 def off_diagonal(square: Array) -> Array:
     """Each row without its entry against itself."""
     return square[~np.eye(len(square), dtype=bool)].reshape(len(square), -1)
+
+
+def members_of(groups: Array) -> list[Array]:
+    """The rows of each group that has any, in the groups' order."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)

@@ -58,7 +58,7 @@ def run_study(step: Step, title: str, study: Callable[[Bench, Path], tuple[list[
         "data/test/audio.jsonl",
     ]
     made_with = asdict(settings.backend_options().transforms) | settings.pick(
-        "plda_dim", "plda_iters", "short_duration"
+        "plda_dim", "plda_iters", "plda_training", "without", "short_duration"
     )
     if step.needs(output := step.output("results-paper", inputs, made_with | {"paper": title}, "paper")):
         claims, sections = study(Bench(extraction), output.work / "tables")

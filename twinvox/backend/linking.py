@@ -1,64 +1,115 @@
 """Link local labels across conversations, so that a speaker who recurs shows the back end more than one channel."""
 
-import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from twinvox.arrays import Array
-from twinvox.backend.shrinkage import shrink
+from twinvox.backend.neighbours import bounded_components, overlapping_cells
+from twinvox.backend.sides import slices
+from twinvox.backend.spheres import shrink
 from twinvox.backend.transforms import length_norm, whitener
-from twinvox.groups import group_means, number, within_scatter
+from twinvox.groups import group_means, members_of, number, within_scatter
+from twinvox.progress import counted
 
 ROUNDS = 3
-BLOCK_LABELS = 3000  # clustering is quadratic, so labels are linked within blocks of this many
+BLOCK_LABELS = 3000  # clustering is quadratic, so more labels are first divided into blocks of likely matches
 FALSE_LINKS_PER_LABEL = 0.02
 SHRINKAGE = 0.3
+LINKS_A_DIMENSION = 10  # with so many, they count as much as their stand-in
 NEVER = 1e9
 
 
-def _surprise(similarity: Array) -> Array:
-    """Similarities in deviations above each label's usual one. Quantiles, as its true matches must not count."""
-    middle, upper = np.quantile(similarity, [0.5, 0.8413], axis=1, keepdims=True)
-    scores = (similarity - middle) / np.maximum(upper - middle, 1e-9)
-    return (scores + scores.T) / 2
+@dataclass(frozen=True)
+class _Labels:
+    """Each label as a direction, with how alike it usually is to others."""
+
+    points: Array
+    usual: Array
+    deviation: Array
+    conversations: Array
+    known: Array
+
+    @staticmethod
+    def of(points: Array, conversations: Array, known: Array) -> "_Labels":
+        """By quantiles, as a label's true matches must not count."""
+        others = points[np.random.default_rng(0).permutation(len(points))[:BLOCK_LABELS]]
+        similarities = (np.sort(points[rows] @ others.T) for rows in slices(len(points), BLOCK_LABELS))
+        places = np.round(np.array([0.5, 0.8413]) * (len(others) - 1)).astype(int)
+        middle, upper = np.vstack([own[:, places] for own in similarities]).T
+        return _Labels(points, middle, np.maximum(upper - middle, 1e-9), conversations, known)
+
+    @property
+    def threshold(self) -> float:
+        return -scipy.special.ndtri(FALSE_LINKS_PER_LABEL / len(self.points))
+
+    def surprise(self, rows: Array) -> Array:
+        """Similarities in deviations above the usual. Two labels of one conversation, or two known, are never one."""
+        one = np.ones(len(rows), self.points.dtype)
+        scaled = np.column_stack([self.points[rows], -self.usual[rows]]) / (2 * self.deviation[rows, None])
+        plain, conversations = np.column_stack([self.points[rows], one]), self.conversations[rows]
+        scores = np.hstack([scaled, plain]) @ np.hstack([plain, scaled]).T
+        scores[(conversations[:, None] == conversations) | np.outer(self.known[rows], self.known[rows])] = -NEVER
+        return scores
 
 
-def _cluster(means: Array, conversations: Array, known: Array) -> Array:
-    """Average linkage. Two labels of one conversation, or two known speakers, are never one person."""
-    if len(means) < 3:
-        return np.arange(len(means))
-    scores = _surprise(means @ means.T)
-    threshold, top = -scipy.special.ndtri(FALSE_LINKS_PER_LABEL / len(means)), scores.max()
-    distances = np.where((conversations[:, None] == conversations) | np.outer(known, known), NEVER, top - scores)
-    tree = scipy.cluster.hierarchy.linkage(distances[np.triu_indices(len(means), 1)], "average")
-    return scipy.cluster.hierarchy.fcluster(tree, top - threshold, "distance") - 1
+def _likely_pairs(labels: _Labels) -> Iterator[tuple[int, int]]:
+    """Each label with its best match in each of its cells, where that is past the threshold; the surest first."""
+    found = [np.zeros((0, 3))]
+    for cell in counted(overlapping_cells(labels.points, BLOCK_LABELS), "linking"):
+        scores = labels.surprise(cell)
+        best = scores.argmax(axis=1)
+        matches = np.column_stack([-scores[np.arange(len(cell)), best], cell, cell[best]])
+        found.append(matches[-matches[:, 0] > labels.threshold])
+    return map(tuple, np.unique(np.vstack(found), axis=0)[:, 1:].astype(int).tolist())
+
+
+def _blocks(labels: _Labels) -> list[Array]:
+    count = len(labels.points)
+    if count <= BLOCK_LABELS:
+        return [np.arange(count)]
+    return members_of(bounded_components(count, _likely_pairs(labels), BLOCK_LABELS))
+
+
+def _cluster(labels: _Labels) -> Array:
+    """A person's number for each label, by average linkage."""
+    persons = np.arange(len(labels.points))
+    for block in (block for block in _blocks(labels) if len(block) > 1):
+        scores = labels.surprise(block)[np.triu_indices(len(block), 1)].astype(float)
+        top = max(scores.max(), labels.threshold)
+        tree = scipy.cluster.hierarchy.linkage(top - scores, "average")
+        clusters = scipy.cluster.hierarchy.fcluster(tree, top - labels.threshold, "distance") - 1
+        persons[block] = block[np.unique(clusters, return_index=True)[1]][clusters]
+    return number(persons)
+
+
+def _unit_trace(covariance: Array) -> Array:
+    return covariance / max(np.trace(covariance), 1e-30)
 
 
 def _points(vectors: Array, vector_persons: Array, means: Array, persons: Array) -> Array:
-    """Each label's mean as a direction, played down where one person's vectors vary."""
-    centre = group_means(means, persons).mean(axis=0)
-    scatter = within_scatter(vectors, vector_persons) + within_scatter(means, np.zeros(len(means), int))
-    return length_norm((means - centre) @ whitener(shrink(scatter, SHRINKAGE)))
+    """Each label's mean as a direction, played down where one person's means vary.
 
-
-def _cluster_in_blocks(points: Array, conversations: Array, known: Array) -> Array:
-    """A person's number for each label."""
-    order, persons = np.random.default_rng(0).permutation(len(points)), np.empty(len(points), int)
-    for block in np.array_split(order, math.ceil(len(order) / BLOCK_LABELS)):
-        clusters = _cluster(points[block], conversations[block], known[block])
-        founders = block[np.unique(clusters, return_index=True)[1]]
-        persons[block] = founders[clusters]
-    return number(persons)
+    The links show where that is. Until there are many, the directions in which everything varies stand in.
+    """
+    centre, links = group_means(means, persons).mean(axis=0), len(persons) - persons.max() - 1
+    overall = within_scatter(vectors, vector_persons) + within_scatter(means, np.zeros(len(means), int))
+    trust = links / (links + LINKS_A_DIMENSION * means.shape[1])
+    scatter = (1 - trust) * _unit_trace(shrink(overall, SHRINKAGE)) + trust * _unit_trace(
+        within_scatter(means, persons)
+    )
+    return length_norm((means - centre) @ whitener(scatter)).astype(np.float32)
 
 
 def link(vectors: Array, labels: Array, conversations: Array, known: Array) -> Array:
     """A person's number for each vector. `known` marks vectors whose label is already a global one."""
     _, first_rows, labels = np.unique(labels, return_index=True, return_inverse=True)
     means, persons = group_means(vectors, labels), np.arange(len(first_rows))
-    for _ in range(ROUNDS):  # each round's links teach the next which directions are channel
+    for _ in range(ROUNDS if len(means) > 2 else 0):  # each round's links teach the next which directions are channel
         before, points = persons, _points(vectors, persons[labels], means, persons)
-        persons = _cluster_in_blocks(points, conversations[first_rows], known[first_rows])
+        persons = _cluster(_Labels.of(points, conversations[first_rows], known[first_rows]))
         if persons.max() == before.max():
             break
     return persons[labels]

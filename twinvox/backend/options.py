@@ -16,3 +16,13 @@ class Options:
     without: tuple[str, ...] = ()  # the TECHNIQUES to switch off
     note: Callable[[str], None] = lambda _: None  # hears of dimensions that had to be capped
     extractor_is_ours: bool = False  # it was trained on these speakers, so their impostors score too low
+    plda_training: str = "shrunk"  # or "published", with which neither the transforms nor PLDA get any help
+
+    @property
+    def is_shrunk(self) -> bool:
+        return self.plda_training != "published"
+
+    @property
+    def plda_has_snorm(self) -> bool:
+        """Not beside another's extractor, where a cohort that is unlike the audio does great harm."""
+        return self.is_shrunk and self.extractor_is_ours and "snorm" not in self.without

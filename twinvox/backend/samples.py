@@ -2,16 +2,21 @@
 
 import numpy as np
 
+from twinvox.arrays import Array
 from twinvox.data.training import Training
 from twinvox.groups import take_in_turns
 
 SCATTER_VECTORS, REFERENCE_VECTORS, COHORT_SIZE = 100_000, 1000, 500
 
 
+def _two_of_each(groups: Array) -> int:
+    return int(np.minimum(np.unique(groups, return_counts=True)[1], 2).sum())
+
+
 def sample_evenly_by_speaker(training: Training, at_most: int) -> Training:
     """Every speaker stays, with two vectors if it has them, even where that passes `at_most`."""
     shuffled = np.random.default_rng(0).permutation(len(training))
-    two_each = int(np.minimum(np.unique(training.speakers, return_counts=True)[1], 2).sum())
+    two_each = _two_of_each(training.speakers)
     return training.take(np.sort(shuffled[take_in_turns(training.speakers[shuffled], max(at_most, two_each))]))
 
 
@@ -19,6 +24,14 @@ def trusted_tiles(training: Training) -> Training:
     """What covariances are estimated from."""
     labels = training.labels
     return sample_evenly_by_speaker(training.take(labels.tile & ~labels.suspect), at_most=SCATTER_VECTORS)
+
+
+def long_and_short(training: Training) -> Training:
+    """What the papers' systems train on. Every speaker keeps two vectors of each kind, or more."""
+    labels = training.labels
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(labels.long | labels.short))
+    kinds = 2 * training.speakers[rows] + labels.short[rows]
+    return training.take(np.sort(rows[take_in_turns(kinds, max(2 * SCATTER_VECTORS, _two_of_each(kinds)))]))
 
 
 def reference_pieces(training: Training) -> Training:

@@ -7,18 +7,20 @@ import numpy as np
 import scipy
 
 from twinvox.arrays import Array
+from twinvox.backend.spheres import shrink, sphere_share
 from twinvox.errors import UnsupportedError
-from twinvox.groups import group_means, number, within_scatter
+from twinvox.groups import number, within_scatter
 
 EIGENVALUE_FLOOR = 1e-6  # of the largest
 RADIUS_KNOTS = 1000
+SPHERE_WORTH = 15  # vectors a dimension, when scatters are shrunk
 
 
 @dataclass(frozen=True)
 class TransformOptions:
-    lda_dim: int = 200  # 0 for no LDA
+    lda_dim: int = 0  # 0 for no LDA
     wccn: bool = True
-    whiten: bool = True
+    whiten: bool = False  # it would undo WCCN
     radial: bool = False
     length_norm: bool = True
 
@@ -64,13 +66,6 @@ def _usable_axes(centred: Array, freedom: int) -> Array:
     return axes[:, ::-1][:, : min(varying, freedom)]
 
 
-def _lda(centred: Array, speakers: Array, dimensions: int) -> Array:
-    within = whitener(within_scatter(centred, speakers))
-    means = group_means(centred, speakers)[speakers] @ within
-    directions = within @ np.linalg.eigh(means.T @ means)[1][:, ::-1][:, :dimensions]
-    return length_norm(directions.T).T  # unit directions, which leaves the scaling to WCCN
-
-
 def _chi_radii(vectors: Array) -> Array:
     """Each radius goes to the chi quantile of its own rank."""
     knots = min(RADIUS_KNOTS, len(vectors))
@@ -79,24 +74,49 @@ def _chi_radii(vectors: Array) -> Array:
     return np.array([radii, np.sqrt(2 * scipy.special.gammaincinv(vectors.shape[1] / 2, levels))])
 
 
+@dataclass(frozen=True)
+class _Scatters:
+    within: Array
+    between: Array
+
+    def through(self, matrix: Array) -> "_Scatters":
+        return _Scatters(matrix.T @ self.within @ matrix, matrix.T @ self.between @ matrix)
+
+    def shrunk(self, vectors: int, speakers: int) -> "_Scatters":
+        within = shrink(self.within, sphere_share(SPHERE_WORTH, len(self.within), vectors - speakers))
+        return _Scatters(within, shrink(self.between, sphere_share(SPHERE_WORTH, len(self.within), speakers)))
+
+
+def _lda(scatters: _Scatters, dimensions: int) -> Array:
+    white = whitener(scatters.within)
+    directions = white @ np.linalg.eigh(scatters.through(white).between)[1][:, ::-1][:, :dimensions]
+    return length_norm(directions.T).T  # unit directions, which leaves the scaling to WCCN
+
+
 def fit_transforms(
-    vectors: Array, speakers: Array, options: TransformOptions, note: Callable[[str], None]
+    vectors: Array, speakers: Array, options: TransformOptions, note: Callable[[str], None], shrunk: bool = False
 ) -> Transform:
+    """Scatters that are `shrunk` have full rank, however few the speakers. Otherwise the dimensions are capped."""
     speakers, count = number(speakers), len(np.unique(speakers))
     if count < 2 or count == len(vectors):
         raise UnsupportedError("it needs two speakers, and speakers with more than one utterance")
     mean = vectors.mean(axis=0, dtype=float)
     centred = vectors - mean
-    matrix = _usable_axes(centred, len(vectors) - count)
+    matrix, within = _usable_axes(centred, len(vectors) - count), within_scatter(centred, speakers)
     if not matrix.size:
         raise UnsupportedError("all training vectors are the same")
+    scatters, wanted = _Scatters(within, centred.T @ centred / len(centred) - within), options.lda_dim or len(mean)
+    supported = min(matrix.shape[1], count - 1) if options.lda_dim or shrunk else matrix.shape[1]
+    if supported < min(wanted, len(mean)):
+        others = "; shrinkage fills in the others" * shrunk
+        note(f"{len(vectors)} vectors of {count} speakers support only {supported} dimensions{others}")
+    if shrunk:
+        matrix, scatters = np.eye(len(mean)), scatters.shrunk(len(vectors), count)
     if options.lda_dim:
-        matrix = matrix @ _lda(centred @ matrix, speakers, min(options.lda_dim, count - 1))
-    if matrix.shape[1] < min(options.lda_dim or len(mean), len(mean)):
-        note(f"{len(vectors)} vectors of {count} speakers support only {matrix.shape[1]} dimensions")
+        matrix = matrix @ _lda(scatters.through(matrix), wanted if shrunk else min(wanted, supported))
     if options.wccn:
-        matrix = matrix @ whitener(within_scatter(centred @ matrix, speakers))
+        matrix = matrix @ whitener(scatters.through(matrix).within)
     if options.whiten:
-        matrix = matrix @ whitener((centred @ matrix).T @ (centred @ matrix) / len(centred))
+        matrix = matrix @ whitener((own := scatters.through(matrix)).within + own.between)
     radii = _chi_radii(centred @ matrix) if options.radial else None
     return Transform(mean, matrix, radii, options.length_norm)

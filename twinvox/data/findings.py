@@ -41,7 +41,7 @@ def _choose_rate(share: float, asked: int | None) -> int:
 def under_two_speakers(utterances: Sequence[Utterance]) -> dict[str, str]:
     """Those whose audio is listed again under another speaker, each with the reason."""
     owners, reasons = DiskDict[tuple[str, str]](), dict[str, str]()
-    for u in utterances:
+    for u in counted(utterances, "looking for repeats"):
         other, speaker = owners.setdefault(f"{u.entry} {u.channel} {u.start} {u.end}", (u.id, u.speaker))
         if speaker != u.speaker:
             reason = f"'{other}' and '{u.id}' are the same audio, under the speakers '{speaker}' and '{u.speaker}'."
@@ -67,7 +67,8 @@ def _without(utterances: Sequence[Utterance], reasons: dict[str, str]) -> Sequen
 
 
 def _below_rate(survey: Survey, utterances: Sequence[Utterance], rate: int) -> dict[str, str]:
-    return {u.id: str(NarrowbandError(u.entry, rate)) for u in utterances if survey.is_below(u, rate)}
+    below = (u for u in counted(utterances, "checking rates") if survey.is_below(u, rate))
+    return {u.id: str(NarrowbandError(u.entry, rate)) for u in below}
 
 
 def _check_training(survey: Survey, directories: Directories, asked_rate: int | None, faults: Faults) -> Findings:

@@ -3,14 +3,17 @@
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from twinvox.data.cuts import spread
+import numpy as np
+
+from twinvox.data.cuts import TILE_SECONDS, spread
 from twinvox.data.folds import assign_roles
 from twinvox.io.datadir import Utterance
+from twinvox.progress import counted
 from twinvox.workflow.on_disk import DiskDict, DiskList, sorted_on_disk
 
 MIN_CUTS_PER_SPEAKER = 6
@@ -85,7 +88,8 @@ def training_sides(train: Sequence[Utterance], local: Sequence[Utterance]) -> Se
     def conversation_of(own: _Labelled) -> str:
         return own.utterance.conversation
 
-    conversations = groupby(sorted_on_disk(_labelled(train, local), conversation_of), conversation_of)
+    in_order = sorted_on_disk(counted(_labelled(train, local), "sorting"), conversation_of)
+    conversations = groupby(in_order, conversation_of)
     return DiskList(chain.from_iterable(_sides_of(name, labelled) for name, labelled in conversations))
 
 
@@ -109,11 +113,22 @@ def _allowed(sides: Sequence[Side], max_cuts: Iterable[tuple[int, int]]) -> Sequ
     return DiskList(replace(sides[place], max_cuts=own) for place, own in enumerate(allowances) if own)
 
 
-def cap_sides(sides: Sequence[Side], per_speaker: int, in_all: int) -> Sequence[Side]:
+def _share_out(seconds: Sequence[float], allowance: int) -> Iterator[tuple[int, int]]:
+    """Which of a speaker's sides stay, each with its cuts. Fewer stay, rather than all too short for a long piece."""
+    usable = [min(max(1, round(own / TILE_SECONDS)), MIN_CUTS_PER_SIDE) for own in seconds]
+    affordable = allowance * len(seconds) // sum(usable)
+    kept = spread(len(seconds), max(2, affordable))
+    least = MIN_CUTS_PER_SIDE if affordable >= len(kept) else 1
+    return ((index, max(least, allowance // len(kept))) for index in kept)
+
+
+def cap_sides(
+    sides: Sequence[Side], per_speaker: int, in_all: int, seconds_of: Callable[[Side], float]
+) -> Sequence[Side]:
     """Share each speaker's allowance of cuts among its sides."""
-    members = _by_speaker(sides)
+    members, seconds = _by_speaker(sides), np.fromiter(map(seconds_of, counted(sides, "capping")), float)
     allowance = min(per_speaker, max(MIN_CUTS_PER_SPEAKER, in_all // max(len(members), 1)))
-    shares = ((own[index], max(1, allowance // len(own))) for own in members for index in spread(len(own), allowance))
+    shares = ((own[index], cuts) for own in members for index, cuts in _share_out(seconds[own].tolist(), allowance))
     return _allowed(sides, shares)
 
 

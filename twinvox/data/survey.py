@@ -15,6 +15,7 @@ from twinvox.io.audio import Recording, read_header
 from twinvox.io.datadir import Utterance
 from twinvox.io.decoders import Header
 from twinvox.io.sources import Source, source_of
+from twinvox.progress import counted
 from twinvox.workflow.on_disk import DiskDict, DiskList
 
 SAMPLED_RECORDINGS, SAMPLED_SECONDS = 24, 45
@@ -85,7 +86,7 @@ class Survey:
     def narrow_share(self, utterances: Iterable[Utterance]) -> float:
         """Of the recordings, by their headers and by listening to a sample of those whose headers say wide."""
         seen, wide = DiskDict[bool](), DiskList[Utterance]()
-        for utterance in utterances:
+        for utterance in counted(utterances, "checking the band"):
             if _key(utterance) not in seen:
                 seen[_key(utterance)] = True
                 if not self.is_below(utterance, WIDE_RATE):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from twinvox.io.datadir import Utterance
 from twinvox.io.tables import Tables, write_tables
+from twinvox.progress import counted
 from twinvox.workflow.on_disk import DiskDict, DiskList
 
 
@@ -25,7 +26,7 @@ def write_data_dir(folder: Path, utterances: Iterable[Utterance], content: str =
     tables: Tables = defaultdict(DiskDict)
     has_segments = any((u.recording, u.start, u.end) != (u.id, 0, None) for u in utterances)
     two_sided = _used_on_several_channels(utterances) if has_segments else set()
-    for u in utterances:
+    for u in counted(utterances, f"listing {folder.name}"):
         is_command = u.entry.endswith("|")
         tables["utt2spk"][u.id], tables["utt2conv"][u.id] = u.speaker, u.conversation
         if has_segments:  # Kaldi takes the channel from here alone; a command has mostly picked it already

@@ -24,7 +24,7 @@ def cutter_settings(settings: Settings, group: str) -> dict[str, Any]:
     """What `make_cutter` takes."""
     if group == "train":
         shorts = sorted({settings.short_duration, *settings.extra_durations})
-        return asdict(TrainingCutter(settings.cut_by, settings.long_duration, shorts, settings.short_cuts))
+        return asdict(TrainingCutter(settings.cut_by, settings.piece_seconds, shorts, settings.short_cuts))
     durations = sorted(settings.test_durations) if group == "test" else [settings.enroll_duration]
     return asdict(EvaluationCutter("clock" if durations == [WHOLE] else settings.cut_by, group, durations))
 

@@ -71,8 +71,11 @@ class Writer:
         write_lines(folder / "audio.key", [digest_of_all(map(self._essence, stretches))])
         return sum(stretch.seconds for stretch in stretches)
 
+    def seconds_of(self, side: Side) -> float:
+        return sum(map(self.survey.seconds, side.utterances))
+
     def _stretch(self, side: Side, labels: SideLabels) -> Stretch:
-        seconds = min(sum(map(self.survey.seconds, side.utterances)), side.max_cuts * TILE_SECONDS)
+        seconds = min(self.seconds_of(side), side.max_cuts * TILE_SECONDS)
         parts = [replace(u, speaker=side.speaker or side.local) if side.local else u for u in side.utterances]
         plan = SidePlan(side.max_cuts, labels.development, labels.recurs, labels.alone)
         return Stretch(side.id, parts, seconds, side.conversation, plan)

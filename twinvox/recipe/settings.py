@@ -13,6 +13,7 @@ from twinvox.recipe import values
 
 STAGE_CONFS = ("data", "mfcc", "vad", "extractor", "ubm", "ivector", "backend")
 LAST_STAGE = 10
+PIECE_SECONDS = {"shrunk": 60, "published": 150}  # by --plda-training
 SWITCHES = ("cross-fitting", *TECHNIQUES)
 NETWORK_OPTIONS = ("network_family", "precision")
 IVECTOR_OPTIONS = (
@@ -61,8 +62,10 @@ class Settings:
     )
     enroll_duration: float = _option(values.duration, "seconds from the start of each enrolment utterance, or full")
     cut_by: str = _option(values.one_of("speech", "clock"), "whether durations count speech or clock time")
-    long_duration: float = _option(
-        values.real(20, 600), "training audio is divided into pieces of about this many seconds"
+    long_duration: float | None = _option(
+        values.or_auto(values.real(20, 600)),
+        f"seconds in a long training piece; auto is {PIECE_SECONDS['shrunk']}, "
+        f"or {PIECE_SECONDS['published']} with --plda-training published",
     )
     short_duration: float = _option(values.seconds, "seconds of the short cuts that train plda-short and twin")
     short_cuts: str = _option(values.one_of("first", "all"), "the first cut of each piece, or all")
@@ -124,6 +127,9 @@ class Settings:
     radial: bool = _option(values.switch, "radial Gaussianisation")
     length_norm: bool = _option(values.switch, "length normalisation")
     plda_dim: int = _option(values.whole(0, 4096), "rank of the speaker subspace; 0 for full")
+    plda_training: str = _option(
+        values.one_of("shrunk", "published"), "shrunk, with S-norm on i-vectors; or published: as the papers do"
+    )
     plda_iters: int = _option(values.whole(1, 1000), "EM iterations")
     without: tuple[str, ...] = _option(
         values.several(values.one_of(*SWITCHES)), f"switch off any of: {' '.join(SWITCHES)}", ()
@@ -133,6 +139,10 @@ class Settings:
 
     def pick(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def piece_seconds(self) -> float:
+        return self.long_duration or float(PIECE_SECONDS[self.plda_training])
 
     @property
     def content(self) -> str:
@@ -163,7 +173,7 @@ class Settings:
     def backend_options(self, note: Callable[[str], None] = lambda _: None) -> Options:
         transforms = TransformOptions(**self.pick("lda_dim", "wccn", "whiten", "radial", "length_norm"))
         without, is_ours = tuple(sorted(set(self.without) & set(TECHNIQUES))), not (self.has_network or self.vectors)
-        return Options(transforms, self.plda_dim, self.plda_iters, without, note, extractor_is_ours=is_ours)
+        return Options(transforms, self.plda_dim, self.plda_iters, without, note, is_ours, self.plda_training)
 
 
 OPTIONS = {option.name: option.metadata for option in fields(Settings) if option.metadata}

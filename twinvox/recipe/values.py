@@ -33,6 +33,10 @@ def real(least: float, most: float) -> Callable[[str], float]:
     return parse
 
 
+def or_auto(parse: Callable[[str], float]) -> Callable[[str], float | None]:
+    return lambda text: None if text.lower() == AUTO else parse(text)
+
+
 def one_of(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text.lower() not in choices:

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from twinvox.arrays import Array
 from twinvox.backend.transforms import length_norm
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
@@ -15,11 +18,29 @@ class NotFreshError(InputError):
     code, speak_again = "not_fresh", True
 
 
-def is_a_copy(new: Embedding, old: Embedding, model: Model) -> bool:
-    """Of the whole recording, in any format."""
-    differ_in_length = abs(old.seconds - new.seconds) > LENGTH_SLACK * old.seconds  # False if unknown
-    cosine = length_norm(old.vector - model.centre) @ length_norm(new.vector - model.centre)
-    return bool(1 - cosine <= model.extractor.copy_distance(old.seconds) and not differ_in_length)
+class _Recordings:
+    """Embeddings side by side, so that one product compares a new one with them all."""
+
+    def __init__(self, embeddings: Sequence[Embedding], model: Model) -> None:
+        vectors = np.array([own.vector for own in embeddings])
+        self._directions = length_norm(vectors - model.centre).astype(np.float32)
+        self._seconds = np.array([own.seconds for own in embeddings])
+        self._distances = np.array([model.extractor.copy_distance(own.seconds) for own in embeddings])
+
+    def is_copied_by(self, row: int) -> Array:
+        """For each earlier recording, whether this one is all of it again, in any format."""
+        seconds = self._seconds[:row]
+        differ_in_length = np.abs(seconds - self._seconds[row]) > LENGTH_SLACK * seconds  # False if unknown
+        cosines = self._directions[:row] @ self._directions[row]
+        return (1 - cosines <= self._distances[:row]) & ~differ_in_length
+
+
+def are_new(new: Sequence[Embedding], before: Sequence[Embedding], model: Model) -> Array:
+    """For each of `new`, whether it is a copy neither of one `before` nor of an earlier new one."""
+    everything, kept = _Recordings([*before, *new], model), np.ones(len(before) + len(new), bool)
+    for row in range(len(before), len(kept)):
+        kept[row] = not (everything.is_copied_by(row) & kept[:row]).any()
+    return kept[len(before) :]
 
 
 def _is_cut_from(new: Embedding, old: Embedding) -> bool:
@@ -30,7 +51,7 @@ def _is_cut_from(new: Embedding, old: Embedding) -> bool:
 
 def check_fresh(test: Embedding, name: str, enrolment: Sequence[Embedding], model: Model) -> None:
     """`enrolment` is as a store keeps it."""
-    if any(is_a_copy(test, old, model) or _is_cut_from(test, old) for old in enrolment):
+    if not are_new([test], enrolment, model)[0] or any(_is_cut_from(test, old) for old in enrolment):
         raise NotFreshError(
             f"this audio is, or is mostly, what '{name}' was enrolled on, so it proves nothing. Ask for new speech."
         )

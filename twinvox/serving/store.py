@@ -13,13 +13,14 @@ from twinvox.backend.sides import slices
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
 from twinvox.serving.cohort import Cohort
-from twinvox.serving.copies import check_fresh, is_a_copy
+from twinvox.serving.copies import are_new, check_fresh
 from twinvox.serving.model import Enrolment, Model, as_list
 from twinvox.serving.records import Records, Speaker, checked_name, open_records
 from twinvox.serving.verdict import Rule, Verdict, judge
 
 BLOCK_SPEAKERS = 512
 SHORTLIST = 200  # the speakers nearest by cosine get the full score
+ANCHORS = 20  # a new recording is compared with at most this many of its name's, the first
 
 
 class OtherSpeakerError(InputError):
@@ -42,6 +43,14 @@ def _nearest_by_cosine(vectors: Array, test: Array, centre: Array) -> Array:
     return np.argsort(-np.concatenate(nearness))[:SHORTLIST]
 
 
+def _check_one_voice(cohort: Cohort, name: str, kept: Sequence[Embedding], new: Embedding, source: object) -> None:
+    if (llr := cohort.finding(name, kept, new).llr) < 0:
+        raise OtherSpeakerError(
+            f"{source} does not sound like the other recordings of '{name}' (log ratio {llr:.2f}), so nothing "
+            "was added. Check the name and the recordings; if all are right, give --force."
+        )
+
+
 class Store:
     """Each call is one transaction, so a store can stay open while other programs use its file."""
 
@@ -62,15 +71,6 @@ class Store:
             cohort = self._cohort = Cohort(self.model, records, speakers)
         return cohort
 
-    def _check_one_voice(
-        self, records: Records, name: str, kept: Sequence[Embedding], new: Embedding, source: object
-    ) -> None:
-        if (llr := self._current_cohort(records).finding(name, kept, new).llr) < 0:
-            raise OtherSpeakerError(
-                f"{source} does not sound like the other recordings of '{name}' (log ratio {llr:.2f}), so nothing "
-                "was added. Check the name and the recordings; if all are right, give --force."
-            )
-
     def enroll(self, name: str, recordings: Enrolment, force: bool = False, sources: Sequence[object] = ()) -> int:
         """Adds all or none, and returns how many were new. `sources` names them in an error."""
         name, recordings = checked_name(name), as_list(recordings)
@@ -78,14 +78,15 @@ class Store:
             raise InputError(f"there is no recording to enrol '{name}' on. Give one or more.")
         sources = sources or [f"recording {number + 1}" for number in range(len(recordings))]
         with open_records(self.path, self.model, write=True) as records:
-            before, added = records.recordings(name, missing_ok=True), list[Embedding]()
-            for new, source in zip(recordings, sources, strict=True):
-                if not any(is_a_copy(new, old, self.model) for old in before + added):
-                    if (before or added) and not force:
-                        self._check_one_voice(records, name, before + added, new, source)
-                    added.append(new)
-            records.add(name, added)
-        return len(added)
+            before = records.recordings(name, missing_ok=True)
+            rows = np.flatnonzero(are_new(recordings, before, self.model)).tolist()
+            everything = [*before, *(recordings[row] for row in rows)]
+            cohort = None if force or len(everything) < 2 else self._current_cohort(records)
+            for place, row in enumerate(rows, len(before)):
+                if cohort and place:
+                    _check_one_voice(cohort, name, everything[: min(place, ANCHORS)], recordings[row], sources[row])
+            records.add(name, everything[len(before) :])
+        return len(rows)
 
     def verify(self, name: str, test: Embedding, rule: Rule | None = None) -> Verdict:
         """With no `rule`, by the one that is saved with the store."""

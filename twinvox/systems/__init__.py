@@ -11,7 +11,7 @@ from twinvox.systems.system import System, Tuned
 
 __all__ = ["SYSTEMS", "Options", "System", "find_system"]
 
-EM = ("plda_dim", "plda_iters")
+EM = ("plda_dim", "plda_iters", "plda_training", "plda_has_snorm")
 SYSTEMS = {
     "cosine-raw": System(raw_cosine, settings=(), needs_training=False),
     "cosine": System(scorers.basic("cosine").fit, settings=()),
@@ -20,7 +20,7 @@ SYSTEMS = {
     "twin": System(plda("long", "short"), by_global_labels, transformed=True, settings=EM),
     "plda-local": System(plda("long"), by_local_labels, transformed=True, settings=EM),
     "plda-pooled": System(plda("long"), by_pooled_labels, transformed=True, settings=EM),
-    "best": System(Tuned(tune_best), settings=("without",), version=2, preferred=True),
+    "best": System(Tuned(tune_best), settings=("without",), version=3, preferred=True),
 }
 
 

@@ -7,6 +7,7 @@ from twinvox.arrays import Array
 from twinvox.backend.development import Development
 from twinvox.backend.impostors import ImpostorScale
 from twinvox.backend.options import Options
+from twinvox.backend.samples import long_and_short
 from twinvox.backend.scorer import Fit, Scorer
 from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.backend.scorers.transformed import Transformed
@@ -59,16 +60,19 @@ class System:
 
     def fit_transform(self, training: Training, options: Options) -> Transform:
         """Always on the long vectors: in the twin paper only PLDA's training vectors change from system to system."""
-        long = self.view(training).long
-        return fit_transforms(long.vectors, long.speakers, options.transforms, options.note)
+        long = self._sample(training, options).long
+        return fit_transforms(long.vectors, long.speakers, options.transforms, options.note, options.is_shrunk)
+
+    def _sample(self, training: Training, options: Options) -> Training:
+        view = self.view(training)
+        return long_and_short(view) if options.is_shrunk else view
 
     def fit(self, training: Training, options: Options, transform: Transform | None = None) -> Scorer:
         """Not calibrated. `transform` is `fit_transform`'s result, if that is at hand."""
         assert not isinstance(self.scorer, Tuned), "call tuned() first"
-        view = self.view(training)
         if not self.transformed:
-            return self.scorer(view, options)
-        transform = transform or self.fit_transform(training, options)
+            return self.scorer(self.view(training), options)
+        view, transform = self._sample(training, options), transform or self.fit_transform(training, options)
         return Transformed(transform, self.scorer(view.with_vectors(transform(view.vectors)), options))
 
     def held_out_scores(self, development: Development, options: Options, final: Scorer) -> Array:

@@ -9,12 +9,17 @@ import numpy as np
 from twinvox.arrays import Array
 from twinvox.backend.options import Options
 from twinvox.backend.plda import Evidence, Plda, em_steps
+from twinvox.backend.samples import cohort_of
 from twinvox.backend.scorer import Fit, Saved, Scorer
+from twinvox.backend.scorers.normalised import normalised
+from twinvox.backend.shrinkage import shrunk
+from twinvox.backend.spheres import sphere_share
 from twinvox.data.embeddings import Embeddings
 from twinvox.data.training import Training
 from twinvox.errors import UnsupportedError
 
 UNKNOWN_SECONDS = 1e6  # a training vector of unknown duration counts as a long one
+WITHIN_SPHERE_WORTH, BETWEEN_SPHERE_WORTH = 3, 16  # vectors, and speakers, a dimension; chosen among training readers
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,17 @@ class PldaScorer(Scorer):
         return cls(Plda(arrays["means"], arrays["loadings"], arrays["noises"]), arrays["seconds"])
 
 
-def plda(*branches: Literal["long", "short"]) -> Fit:
-    """By EM, as the papers train it, with a branch for each of these kinds of vector."""
+def _shrunk_to_fit(model: Plda, speakers: Array) -> Plda:
+    """The less, the more data there is. `speakers` has an entry for each vector of the first branch."""
+    dimensions, count = model.means.shape[1], len(np.unique(speakers))
+    within_amount = sphere_share(WITHIN_SPHERE_WORTH, dimensions, len(speakers) - count)
+    return shrunk(model, within_amount, sphere_share(BETWEEN_SPHERE_WORTH, dimensions, count))
 
-    def fit(training: Training, options: Options) -> PldaScorer:
+
+def plda(*branches: Literal["long", "short"]) -> Fit:
+    """By EM, with a branch for each of these kinds of vector. As published, it ends there."""
+
+    def by_em(training: Training, options: Options) -> PldaScorer:
         members = np.array([getattr(training.labels, kind) for kind in branches])  # (branches, vectors)
         if not members.any(axis=1).all():
             raise UnsupportedError("it needs both long utterances and short cuts (with --vectors, in utt2dur)")
@@ -61,7 +73,12 @@ def plda(*branches: Literal["long", "short"]) -> Fit:
         rank = options.plda_dim or training.vectors.shape[1]
         steps = em_steps(training.vectors[rows], training.speakers[rows], members.argmax(axis=0)[rows], rank)
         model, _ = next(islice(steps, options.plda_iters, None))
+        model = _shrunk_to_fit(model, training.speakers[members[0]]) if options.is_shrunk else model
         seconds = np.nan_to_num(training.embeddings.seconds, nan=UNKNOWN_SECONDS)
         return PldaScorer(model, np.array([np.median(seconds[own]) for own in members]))
+
+    def fit(training: Training, options: Options) -> Scorer:
+        can_normalise = options.plda_has_snorm and len(cohort_of(training)) > 1
+        return (normalised(by_em) if can_normalise else by_em)(training, options)
 
     return fit

@@ -1,7 +1,7 @@
 """What the steps ask of any source of embeddings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from twinvox.arrays import Array
@@ -83,7 +83,7 @@ class TrainingExtraction(Extraction):
     """One that has training lists to embed, and leaves an extractor for the model."""
 
     @abstractmethod
-    def limit(self, sides: Sequence[Side]) -> Sequence[Side]: ...
+    def limit(self, sides: Sequence[Side], seconds_of: Callable[[Side], float]) -> Sequence[Side]: ...
 
     @abstractmethod
     def count_vectors(self, side: Side, seconds: float) -> int:

@@ -1,6 +1,6 @@
 """I-vectors from an extractor that the run trains."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from twinvox.arrays import Array
 from twinvox.data.amount import Amount
@@ -45,8 +45,8 @@ class TrainedIvectors(AudioTraining):
         needs = sizes.needs_of_training(train, amounts["enroll"], amounts["test"], self.settings)
         return [*facts, sizes.check_resources(self.exp, needs, self.settings)]
 
-    def limit(self, sides: Sequence[Side]) -> Sequence[Side]:
-        return cap_sides(sides, self.settings.max_cuts_per_speaker, self.settings.max_cuts)
+    def limit(self, sides: Sequence[Side], seconds_of: Callable[[Side], float]) -> Sequence[Side]:
+        return cap_sides(sides, self.settings.max_cuts_per_speaker, self.settings.max_cuts, seconds_of)
 
     @property
     def prompts(self) -> list[int]:

@@ -1,6 +1,6 @@
 """Embeddings from the network that --extractor names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -48,7 +48,7 @@ class PretrainedNetwork(AudioTraining, OnePass):
         needs = sizes.needs_of_network(amounts, self.settings)
         return [f"{hours:.1f} h to embed at {rate} Hz", sizes.check_resources(self.exp, needs, self.settings)]
 
-    def limit(self, sides: Sequence[Side]) -> Sequence[Side]:
+    def limit(self, sides: Sequence[Side], seconds_of: Callable[[Side], float]) -> Sequence[Side]:
         return cap_sides_evenly(sides, self.settings.max_cuts_per_speaker, self.settings.max_cuts)
 
     @property

@@ -1,6 +1,6 @@
 """Embeddings that --vectors names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from twinvox.arrays import Array
 from twinvox.data.sides import Side
@@ -24,7 +24,7 @@ class ReadyVectors(TrainingExtraction):
         """None leaves it to the first vector."""
         return None
 
-    def limit(self, sides: Sequence[Side]) -> Sequence[Side]:
+    def limit(self, sides: Sequence[Side], seconds_of: Callable[[Side], float]) -> Sequence[Side]:
         return sides
 
     def count_vectors(self, side: Side, seconds: float) -> int:

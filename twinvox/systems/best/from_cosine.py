@@ -13,7 +13,7 @@ from twinvox.backend.scorers.cosine import raw_cosine
 from twinvox.backend.scorers.fused import fused, scaled
 from twinvox.backend.scorers.normalised import normalised
 from twinvox.backend.scorers.transformed import Transformed
-from twinvox.backend.shrinkage import shrink
+from twinvox.backend.spheres import shrink
 from twinvox.backend.transforms import Transform, whitener
 from twinvox.data.training import Training
 from twinvox.systems.best.showing import Showing
