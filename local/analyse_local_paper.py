@@ -13,6 +13,7 @@ import numpy as np
 
 from studies.bench import Bench
 from studies.claims import Claim, run_study
+from studies.paper_sizes import PUBLISHED, RANKINGS
 from studies.recurrence import label_study
 from synthetic.conversations import World
 from twinvox.arrays import Array
@@ -27,8 +28,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.systems import SYSTEMS
 from twinvox.systems.labelling import by_linked_labels
 
-VERSION = 1
-PUBLISHED = {"cosine": 4.72, "GT": 2.56, "LT": 3.67, "Pool": 2.72}  # Table III, EER % on 5 s tests
+VERSION = 2
 SHARES, CURVE_SHARES, DRAWS = (0, 0.125, 0.25, 0.5, 1), (0, 0.25, 1), 5
 RECURRING = (0, 0.1, 0.25, 0.5, 0.75, 1)
 
@@ -102,7 +102,7 @@ def speech_claims(sets: Sets, seconds: float) -> Iterator[Claim]:
         sets.eer(first, 0, 0.25, seconds) - sets.eer(first, 0, 1, seconds),
     )
     for domain in sets.domains:
-        for pair in (("GT", "cosine"), ("GT", "LT"), ("Pool", "cosine"), ("GT", "Pool")):
+        for pair in RANKINGS[1:]:
             yield beats(*pair, domain, f", with Global from the {domain}")
         weak, strong = (
             sets.eer(domain, share, 0, seconds) - sets.eer(domain, share, 1, seconds) for share in (0.25, 1)

@@ -10,12 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from studies import durations
 from studies.bench import Bench
 from studies.claims import Claim, run_study
-from twinvox.backend.transforms import length_norm
+from twinvox.backend.transforms import Transform, length_norm
 from twinvox.data.cuts import WHOLE, condition_name
+from twinvox.data.training import Training
 from twinvox.errors import InputError, UnsupportedError
 from twinvox.evaluation import plots
 from twinvox.evaluation.report import Section
@@ -24,8 +26,9 @@ from twinvox.io.tsv import write_tsv
 from twinvox.recipe.step import Step, run_step
 from twinvox.systems import SYSTEMS
 
-VERSION = 1
+VERSION = 2
 MATCH_NEEDED = 0.75
+SATURATED = 0.99  # such a coefficient on long vectors alone means that the mixture has only learnt its sample
 PUBLISHED = {  # Table 1, EER % by training cuts, for tests of 10, 5 and 3 s
     "standard": {
         3: (12.21, 15.48, 20.35),
@@ -50,57 +53,72 @@ Cell = tuple[str, float]  # a model, and the duration of its training cuts
 Table = dict[float, dict[Cell, Estimate]]  # by test duration
 
 
-def duration_analysis(bench: Bench, tables: Path) -> tuple[list[Claim], list[Section]]:
+def _linear_transform(bench: Bench) -> tuple[Transform, Training]:
     twin, linear_only = SYSTEMS["twin"], replace(bench.options.transforms, radial=False, length_norm=False)
     try:
         training = twin.view(bench.training(bench.settings.short_duration))
         if not training.labels.short.any():
             raise UnsupportedError("it needs short cuts (with --vectors, in utt2dur)")
-        vectors = twin.fit_transform(training, replace(bench.options, transforms=linear_only))(training.vectors)
+        return twin.fit_transform(training, replace(bench.options, transforms=linear_only)), training
     except UnsupportedError as error:
         raise InputError(f"the twin model cannot be trained: {error}.") from None
-    lengths, short, speakers = np.linalg.norm(vectors, axis=1), training.labels.short, training.speakers
-    both, control = durations.memberships(length_norm(vectors)), durations.memberships(length_norm(vectors[~short]))
-    matched, everything = durations.matches(both, short), np.ones(len(short), bool)
-    control_terms = np.zeros(len(short))
-    control_terms[~short] = durations.partition_terms(control)
-    figures = {
-        "length of long vectors": mean_over_speakers(lengths, speakers, ~short),
-        "length of short vectors": mean_over_speakers(lengths, speakers, short),
-        "partition coefficient": mean_over_speakers(durations.partition_terms(both), speakers, everything),
-        "the same on long vectors alone": mean_over_speakers(control_terms, speakers, ~short),
-        "share in the component of their kind": Estimate.mean(
-            [mean_over_speakers(matched, speakers, kind) for kind in (short, ~short)]
-        ),
-    }
-    write_tsv(tables / "durations.tsv", [{"figure": name} | value.columns("value") for name, value in figures.items()])
-    long_length, short_length, coefficient, control_coefficient, share = figures.values()
+
+
+def length_analysis(bench: Bench, transform: Transform) -> tuple[list[Claim], dict[str, Estimate], Figure]:
+    """On the evaluation speakers: being fitted to the long training vectors, the transforms shorten just those."""
+    settings = bench.settings
+    seconds = min(settings.test_durations, key=lambda own: abs(own - settings.short_duration))
+    vectors, short, speakers = bench.unseen(seconds)
+    lengths = np.linalg.norm(transform(vectors), axis=1)
+    long_length, short_length = (mean_over_speakers(lengths, speakers, kind) for kind in (~short, short))
     gap = short_length - long_length if short_length.value > long_length.value else long_length - short_length
+    figure, (panel,) = plots.panels(1, width=5.5)
+    style = {"range": (lengths.min(), lengths.max()), "alpha": 0.55, "density": True}
+    panel.hist(lengths[~short], 50, color=plots.COLOURS[0], label="enrolments", **style)
+    panel.hist(lengths[short], 50, color=plots.COLOURS[3], label=f"{condition_name(seconds)} tests", **style)
+    panel.set(xlabel="length after LDA, WCCN and whitening", ylabel="density")
+    panel.legend()
+    claim = Claim("Long and short i-vectors of unseen speakers differ in length", "Figure 1", gap, "apart")
+    return [claim], {"length of long vectors": long_length, "length of short vectors": short_length}, figure
+
+
+def partition_analysis(training: Training, transform: Transform) -> tuple[list[Claim], dict[str, Estimate]]:
+    """On the training vectors, as only they are enough for two full covariances."""
+    directions, short, speakers = length_norm(transform(training.vectors)), training.labels.short, training.speakers
+    both, control_terms = durations.memberships(directions), np.zeros(len(short))
+    control_terms[~short] = durations.partition_terms(durations.memberships(directions[~short]))
+    coefficient = mean_over_speakers(durations.partition_terms(both), speakers, np.ones(len(short), bool))
+    control, matched = mean_over_speakers(control_terms, speakers, ~short), durations.matches(both, short)
+    share = Estimate.mean([mean_over_speakers(matched, speakers, kind) for kind in (short, ~short)])
+    has_room = control.value < SATURATED
     claims = [
-        Claim("Long and short i-vectors differ in length", "Figure 1", gap, "apart"),
         Claim(
             "The partition coefficient shows more clustering than long vectors alone do",
             "0.837, with no control",
-            coefficient - control_coefficient,
+            coefficient - control,
             "above the control",
+            has_room,
         ),
         Claim(
             "Its two clusters are the long and the short vectors",
             "assumed",
             share - Estimate(MATCH_NEEDED, np.full(1, MATCH_NEEDED)),
             f"beyond a {MATCH_NEEDED} match",
+            has_room or share.value > MATCH_NEEDED,
         ),
     ]
-    figure, (panel,) = plots.panels(1, width=5.5)
-    for kind, name, colour in (
-        (~short, "long", plots.COLOURS[0]),
-        (short, condition_name(bench.settings.short_duration), plots.COLOURS[3]),
-    ):
-        panel.hist(lengths[kind], 50, range=(lengths.min(), lengths.max()), alpha=0.55, color=colour, label=name)
-    panel.set(xlabel="length after LDA, WCCN and whitening", ylabel="training vectors")
-    panel.legend()
+    names = "partition coefficient", "the same on long vectors alone", "share in the component of their kind"
+    return claims, dict(zip(names, (coefficient, control, share), strict=True))
+
+
+def duration_analysis(bench: Bench, tables: Path) -> tuple[list[Claim], list[Section]]:
+    transform, training = _linear_transform(bench)
+    of_lengths, lengths, figure = length_analysis(bench, transform)
+    of_clusters, clusters = partition_analysis(training, transform)
+    figures = lengths | clusters
+    write_tsv(tables / "durations.tsv", [{"figure": name} | value.columns("value") for name, value in figures.items()])
     rows = [{"figure": name, "value": str(value)} for name, value in figures.items()]
-    return claims, [Section("Figure 1 and the partition coefficient", [], figure, rows, "lengths")]
+    return of_lengths + of_clusters, [Section("Figure 1 and the partition coefficient", [], figure, rows, "lengths")]
 
 
 def table_one(bench: Bench) -> Table:

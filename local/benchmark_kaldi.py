@@ -43,7 +43,7 @@ TIMING_GROUPS = {
     "extractor": ("train_extractor",),
     "extraction": ("extract_ivectors",),
 }
-SIZES = {False: (1024, 200, 100), True: (128, 50, 30)}  # Gaussians, rank, LDA; by --quick
+SIZES = {False: (1024, 200, 100), True: (128, 50, 30)}  # Gaussians, rank, Kaldi's LDA; by --quick
 
 
 def write_kaldi_lists(exp: Experiment, folder: Path, jobs: int) -> None:
@@ -117,7 +117,7 @@ def main() -> None:
     gaussians, rank, lda = SIZES[options.quick]
 
     print(f"twinvox; follow it in {out}/twinvox.log", flush=True)
-    sizes = ["--num-gauss", gaussians, "--ivector-dim", rank, "--lda-dim", lda, "--nj", options.nj]
+    sizes = ["--num-gauss", gaussians, "--ivector-dim", rank, "--nj", options.nj]
     ours = measure([*libri_run(lists, exp.folder), *sizes], out / "twinvox.log")
 
     print(f"Kaldi; follow it in {folder}/timing.tsv", flush=True)

@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 from helpers import SMALL, lists, redone, results, run, stamps, table
 
+from studies import paper_sizes
 from studies.claims import Claim
+from synthetic.conversations import World
+from twinvox.backend.transforms import Transform
 from twinvox.evaluation.summary import Estimate
+from twinvox.io import ark
 from twinvox.io.tsv import read_tsv
+from twinvox.recipe.embedding_tables import load_set
 
 
 @pytest.mark.parametrize(
@@ -15,6 +20,14 @@ from twinvox.io.tsv import read_tsv
 def test_a_verdict_needs_the_whole_interval_on_one_side_of_zero(gain, verdict):
     estimate = Estimate(gain, gain + np.linspace(-1, 1, 1000))  # its interval reaches 0.95 each way
     assert Claim("", "", estimate).row["verdict"] == verdict
+    assert Claim("", "", estimate, can_be_told=False).row["verdict"] == "cannot tell"
+
+
+def test_with_enough_synthetic_speakers_true_labels_beat_local_ones_and_pooling_helps_only_a_few():
+    eers = paper_sizes.error_rates(World.draw(0, 40), paper_sizes.Sizes(600, 500, 150, small=12, large=300))
+    verdicts = {claim.text: claim.row["verdict"] for claim in paper_sizes.claims(eers)}
+    assert verdicts["GT beats LT"] == verdicts["Pooling helps a small Global set"] == "holds"
+    assert eers["Pool, large"].value > eers["GT, large"].value
 
 
 def test_the_twin_papers_script_gives_table_1_for_one_sex_and_resumes(voices, tmp_path):
@@ -57,6 +70,11 @@ def test_the_twin_papers_script_gives_table_1_for_one_sex_and_resumes(voices, tm
             gain = cells[*loser, f"{test}s"] - cells[*winner, f"{test}s"]
             assert float(claims[f"{claim}, at {test} s"]["measured"]) == pytest.approx(gain, abs=0.002)
     assert not (tmp_path / "extractor/cross-fitted").exists()
+    transform = Transform.load(ark.read_arrays(tmp_path / "transforms/twin/final.ark"))
+    figures = {row["figure"]: float(row["value"]) for row in read_tsv(tmp_path / "paper/tables/durations.tsv")}
+    for kind, unseen in (("long", "enroll"), ("short", "test_5s")):
+        vectors = (load_set(tmp_path / "ivectors/ivector", unseen)[0].vectors - transform.mean) @ transform.matrix
+        assert figures[f"length of {kind} vectors"] == pytest.approx(np.linalg.norm(vectors, axis=1).mean(), abs=0.01)
     assert {path.stem for path in tmp_path.glob("paper/figures/*.pdf")} == {"table1", "lengths"}
     before = stamps(tmp_path)
     assert "The twin beats" in run(*command).said

@@ -27,6 +27,7 @@ class Claim:
     published: str
     gain: Estimate
     unit: str = "EER points"
+    can_be_told: bool = True  # False where the measure has no room to show a difference
 
     @property
     def row(self) -> Row:
@@ -34,7 +35,7 @@ class Claim:
             "claim": self.text,
             "published": self.published,
             "measured": f"{self.gain} {self.unit}",
-            "verdict": VERDICTS[self.gain.sign],
+            "verdict": VERDICTS[self.gain.sign * self.can_be_told],
         }
 
 

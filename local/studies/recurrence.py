@@ -10,7 +10,7 @@ from twinvox.groups import number
 from twinvox.serving import notebook
 from twinvox.systems import Options
 
-LENGTH_NORM_ONLY = Options(TransformOptions(wccn=False), plda_training="published")
+LENGTH_NORM_ONLY = Options(TransformOptions(wccn=False), plda_iters=10, plda_training="published")
 
 
 def label_study(
