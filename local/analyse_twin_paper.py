@@ -73,9 +73,9 @@ def length_analysis(bench: Bench, transform: Transform) -> tuple[list[Claim], di
     long_length, short_length = (mean_over_speakers(lengths, speakers, kind) for kind in (~short, short))
     gap = short_length - long_length if short_length.value > long_length.value else long_length - short_length
     figure, (panel,) = plots.panels(1, width=5.5)
-    style = {"range": (lengths.min(), lengths.max()), "alpha": 0.55, "density": True}
-    panel.hist(lengths[~short], 50, color=plots.COLOURS[0], label="enrolments", **style)
-    panel.hist(lengths[short], 50, color=plots.COLOURS[3], label=f"{condition_name(seconds)} tests", **style)
+    for kind, name, colour in ((~short, "enrolments", 0), (short, f"{condition_name(seconds)} tests", 3)):
+        span = lengths.min(), lengths.max()
+        panel.hist(lengths[kind], 50, span, density=True, alpha=0.55, color=plots.COLOURS[colour], label=name)
     panel.set(xlabel="length after LDA, WCCN and whitening", ylabel="density")
     panel.legend()
     claim = Claim("Long and short i-vectors of unseen speakers differ in length", "Figure 1", gap, "apart")

@@ -23,10 +23,10 @@ def test_a_verdict_needs_the_whole_interval_on_one_side_of_zero(gain, verdict):
     assert Claim("", "", estimate, can_be_told=False).row["verdict"] == "cannot tell"
 
 
-def test_with_enough_synthetic_speakers_true_labels_beat_local_ones_and_pooling_helps_only_a_few():
+def test_with_enough_synthetic_speakers_true_labels_beat_local_ones_and_pooling_costs_a_large_set():
     eers = paper_sizes.error_rates(World.draw(0, 40), paper_sizes.Sizes(600, 500, 150, small=12, large=300))
     verdicts = {claim.text: claim.row["verdict"] for claim in paper_sizes.claims(eers)}
-    assert verdicts["GT beats LT"] == verdicts["Pooling helps a small Global set"] == "holds"
+    assert verdicts["GT beats LT"] == verdicts["GT beats cosine"] == "holds"
     assert eers["Pool, large"].value > eers["GT, large"].value
 
 
