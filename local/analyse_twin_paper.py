@@ -75,7 +75,7 @@ def length_analysis(bench: Bench, transform: Transform) -> tuple[list[Claim], di
     figure, (panel,) = plots.panels(1, width=5.5)
     for kind, name, colour in ((~short, "enrolments", 0), (short, f"{condition_name(seconds)} tests", 3)):
         span = lengths.min(), lengths.max()
-        panel.hist(lengths[kind], 50, span, density=True, alpha=0.55, color=plots.COLOURS[colour], label=name)
+        panel.hist(lengths[kind], 50, range=span, density=True, alpha=0.55, color=plots.COLOURS[colour], label=name)
     panel.set(xlabel="length after LDA, WCCN and whitening", ylabel="density")
     panel.legend()
     claim = Claim("Long and short i-vectors of unseen speakers differ in length", "Figure 1", gap, "apart")
