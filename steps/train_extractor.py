@@ -3,7 +3,7 @@
 
 Stage 5: train the total-variability matrix on the 10 s cuts: accumulate in jobs, then sum and update.
 
-That is the published extractor. The cross-fitted one has one more iteration, which counts frames at
+That is the published extractor. The cross-fitted one differs in its last iteration, which counts frames at
 --posterior-scale and keeps its accumulators apart by fold. Leaving a fold's share out of the M-step gives an extractor
 that has not seen that fold's speakers, and a centre for their statistics that has not either.
 """
@@ -23,13 +23,13 @@ from twinvox.ivector.total_variability import Accumulators, TotalVariability, ce
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.cut_tables import AlignedFrames, read_cuts
 from twinvox.recipe.data_folder import read_sides
+from twinvox.recipe.extraction.ivectors import TrainedIvectors
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job, Task, balance
 from twinvox.workflow.output import Output
 
-VERSION = 1
+VERSION = 2
 RUNS_PER_RANK, MOST_RUNS, LONGEST_RUN = 3, 1500, 6
-PUBLISHED, CROSS_FITTED = "extractor/published", "extractor/cross-fitted"
 
 
 def job(job: Job) -> list[tuple[int, str]]:
@@ -89,27 +89,32 @@ def first_loadings(step: Step, tiles: list[Cut]) -> Array:
     return initial_loadings(ubm, batches(ubm, map(AlignedFrames(step.exp).of, runs)), len(runs), rank)
 
 
-def train_published(step: Step, output: Output) -> None:
-    settings, tiles = step.settings, training_tiles(step)
+def iterate(step: Step, output: Output, tiles: list[Cut], iterations: int) -> Path:
+    """The file of T after so many of the published kind. It goes on from the last that a broken run finished."""
     cuts = [(0, cut.id) for cut in tiles]
-    models = [output.scratch / f"{iteration}.ark" for iteration in range(settings.ivector_iters + 1)]
+    models = [output.scratch / f"{iteration}.ark" for iteration in range(iterations + 1)]
     if not any(model.exists() for model in models):
         write_extractor(models[0], first_loadings(step, tiles))
-    for iteration in range(max(i for i, model in enumerate(models) if model.exists()), settings.ivector_iters):
+    for iteration in range(max(i for i, model in enumerate(models) if model.exists()), iterations):
         total = sum_files(accumulate(step, output, f"iter{iteration + 1}", cuts, models[iteration])[0])
         write_extractor(models[iteration + 1], total.update())
         with open(step.exp / "log/train_extractor.log", "a") as log:
             print(f"iteration {iteration + 1}: {total.totals[1] / total.totals[0]:.2f} a cut", file=log)
         models[iteration].unlink()
         del total
+    return models[-1]
+
+
+def train_published(step: Step, output: Output) -> None:
+    model = iterate(step, output, training_tiles(step), step.settings.ivector_iters)
     (output.work / "final.ark").unlink(missing_ok=True)
-    (output.work / "final.ark").hardlink_to(models[-1])
+    (output.work / "final.ark").hardlink_to(model)
 
 
 def train_cross_fitted(step: Step, output: Output) -> None:
-    scale, sides = step.settings.posterior_scale, read_sides(step.exp)
-    cuts = sorted((sides[cut.side].fold, cut.id) for cut in training_tiles(step))
-    by_fold = accumulate(step, output, "folds", cuts, step.exp / PUBLISHED / "final.ark", scale)
+    scale, sides, tiles = step.settings.posterior_scale, read_sides(step.exp), training_tiles(step)
+    start = iterate(step, output, tiles, step.settings.ivector_iters - 1)
+    by_fold = accumulate(step, output, "folds", sorted((sides[cut.side].fold, cut.id) for cut in tiles), start, scale)
     total = sum_files([path for paths in by_fold.values() for path in paths])
     rotation = total.rotation()  # the same for every fold, so that their i-vectors share their axes
     write_extractor(output.work / "final.ark", total.update(rotation), scale)
@@ -124,16 +129,14 @@ def train_cross_fitted(step: Step, output: Output) -> None:
 
 
 def main(step: Step) -> None:
-    settings = step.settings
-    sizes = settings.pick("ivector_dim", "ivector_iters", "ivector_cuts")
-    if step.needs(output := step.output(PUBLISHED, ["ubm", "ali/train"], sizes)):
-        train_published(step, output)
-        output.commit()
+    settings, inputs, train = step.settings, ["ubm", "ali/train"], train_published
+    made_with = settings.pick("ivector_dim", "ivector_iters", "ivector_cuts")
     if settings.ivector_training == "cross-fitted":
-        made_with = settings.pick("posterior_scale") | {"by_fold": "cross-fitting" not in settings.without}
-        if step.needs(output := step.output(CROSS_FITTED, [PUBLISHED, "data/train/folds.key"], made_with)):
-            train_cross_fitted(step, output)
-            output.commit()
+        inputs, train = [*inputs, "data/train/folds.key"], train_cross_fitted
+        made_with |= settings.pick("posterior_scale") | {"by_fold": "cross-fitting" not in settings.without}
+    if step.needs(output := step.output(step.plan.part(TrainedIvectors).total_variability, inputs, made_with)):
+        train(step, output)
+        output.commit()
 
 
 if __name__ == "__main__":

@@ -11,17 +11,18 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.data.cuts import TILES, spread
+from twinvox.features.warping import lower_columns
 from twinvox.io import ark
 from twinvox.io.shards import Table, read_text_table
 from twinvox.ivector import ubm as training
-from twinvox.ivector.ubm import Ubm
+from twinvox.ivector.ubm import Mapper, Ubm
 from twinvox.recipe.cut_tables import read_cuts
 from twinvox.recipe.data_folder import read_sides
 from twinvox.recipe.sizes import check_enough_speech
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job, Task
 
-VERSION = 1
+VERSION = 2
 FRAMES_PER_TILE = 100  # the sample takes about this many from each tile that it visits
 
 
@@ -32,26 +33,36 @@ def sample_frames(job: Job) -> Array:
     return frames[rng.permutation(len(frames))]
 
 
-def job(job: Job) -> None:
-    frames, checkpoint = sample_frames(job), job.scratch / "checkpoint.ark"
-    sizes = training.schedule(job.shard["num_gauss"], job.shard["ubm_iters"])
+def grow(job: Job, frames: Array, iterations: int, mapper: Mapper) -> Ubm:
+    """With so many at full size. It goes on from the last that a broken run finished."""
+    checkpoint, gaussians = job.scratch / "checkpoint.ark", job.shard["num_gauss"]
     saved = ark.read_arrays(checkpoint) if checkpoint.exists() else {}
     done = int(saved.pop("iterations", 0))
     ubm = Ubm.load(saved) if saved else None
-    with ThreadPoolExecutor(job.shard["threads"]) as pool:
-        for iteration in job.counted(range(len(sizes))):
-            if iteration >= done:
-                ubm, log_likelihood = training.iterate(ubm, frames, sizes[iteration], sizes[-1], pool.map)
-                print(
-                    f"iteration {iteration + 1}: {sizes[iteration]} Gaussians, {log_likelihood:.4f} a frame", flush=True
-                )
-                ark.write_arrays(checkpoint, ubm.save() | {"iterations": np.array(iteration + 1)})
+    for iteration, size in job.counted(enumerate(training.schedule(gaussians, iterations), 1)):
+        if iteration > done:
+            ubm, log_likelihood = training.iterate(ubm, frames, size, gaussians, mapper)
+            print(f"iteration {iteration}: {size} Gaussians, {log_likelihood:.4f} a frame", flush=True)
+            ark.write_arrays(checkpoint, ubm.save() | {"iterations": np.array(iteration)})
     assert ubm
+    return ubm
+
+
+def job(job: Job) -> None:
+    frames, iterations = sample_frames(job), job.shard["ubm_iters"]
+    with ThreadPoolExecutor(job.shard["threads"]) as pool:
+        if cepstra := job.shard["align_ceps"]:
+            columns = lower_columns(frames.shape[1], cepstra)
+            narrow = grow(job, frames.take(columns, axis=1), iterations - 1, pool.map)
+            full_size = narrow.split(job.shard["num_gauss"])  # which it has, unless --ubm-iters is 1
+            ubm = training.widen(full_size, frames, columns, pool.map)
+        else:
+            ubm = grow(job, frames, iterations, pool.map)
     ark.write_arrays(job.work / "final.ark", ubm.save())
 
 
 def main(step: Step) -> None:
-    settings = step.settings.pick("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample")
+    settings = step.settings.pick("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample", "align_ceps")
     one_each = step.settings.ubm_sample == "one-per-speaker"
     output = step.output("ubm", ["feats/train", "data/train/sides.jsonl"] if one_each else ["feats/train"], settings)
     if not step.needs(output):

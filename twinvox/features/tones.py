@@ -46,9 +46,14 @@ def _pure_or_steady(power: Array) -> tuple[Array, Array]:
     return tone, held
 
 
+def _sums_within(values: Array, reach: int) -> Array:
+    totals = np.cumsum(np.pad(values, (reach + 1, reach)), dtype=float)
+    return totals[2 * reach + 1 :] - totals[: len(values)]
+
+
 def tone_frames(power: Array) -> Array:
     """Also music: where a third of the sound within a second is held notes, the changes between them are no speech."""
-    (tone, held), reach = _pure_or_steady(power), MUSIC_REACH_FRAMES
+    tone, held = _pure_or_steady(power)
     loudness = np.sqrt(power @ np.ones(power.shape[1], np.float32))  # so that a faint whine in the pauses is not music
-    notes, sound = (np.convolve(x, np.ones(2 * reach + 1))[reach:-reach] for x in (loudness * (tone | held), loudness))
+    notes, sound = (_sums_within(x, MUSIC_REACH_FRAMES) for x in (loudness * (tone | held), loudness))
     return tone | (notes > sound / 3)

@@ -26,6 +26,12 @@ def add_deltas(cepstra: Array) -> Array:
     return np.hstack([cepstra, slopes, deltas(slopes)])
 
 
+def lower_columns(width: int, cepstra: int) -> Array:
+    """Where the first cepstra and their deltas stand, in features of this width."""
+    lower = np.arange(min(cepstra, width // 3))
+    return np.concatenate([lower, width // 3 + lower])
+
+
 @compiled
 def _count_below(tracks: Array, window: int, quantiles: Array) -> Array:
     """`tracks` is (dimensions, frames); each inner loop runs along one track, which lets it vectorise."""

@@ -1,7 +1,7 @@
 """Each frame's few likely UBM components, found without evaluating them all.
 
-The log likelihoods are a matrix product whose right factor is nearly of low rank. A product at a third of that rank
-names a dozen candidates, and only those are evaluated exactly.
+The log likelihoods are a matrix product whose right factor is nearly of low rank. A product at a part of that rank
+names a few dozen candidates, and only those are evaluated exactly.
 """
 
 import numpy as np
@@ -11,19 +11,20 @@ from twinvox.ivector.ubm import Ubm
 
 BLOCK_FRAMES = 128
 MAX_POSTERIORS = 20
-SCREEN_RANK_SHARE = 1 / 3
+SCREEN_RANK_SHARE, NARROW_RANK_SHARE = 1 / 3, 5 / 9  # the second is for a UBM in which only some columns decide
 SCREEN_MARGIN = 3.0  # nats of slack for the screen's error
 SCREEN_OFFSET = 1e4  # makes every rough score positive
 LANES = 16  # rows are padded to a multiple of this, so that the exact products leave no remainder loop
 
 
 @compiled
-def _expand(frames: Array, powers: Array) -> None:
-    dimensions = frames.shape[1]
+def _expand(frames: Array, columns: Array, powers: Array) -> None:
+    dimensions = len(columns)
     for t in range(len(frames)):
         frame, linear, squares = frames[t], powers[t, 1:], powers[t, 1 + dimensions :]
         for d in range(dimensions):
-            linear[d], squares[d] = frame[d], frame[d] * frame[d]
+            value = frame[columns[d]]
+            linear[d], squares[d] = value, value * value
 
 
 @compiled
@@ -69,18 +70,17 @@ def _refine(rough: Array, powers: Array, exact: Array, log_floor: float, first: 
     return rows
 
 
-def _screen(ubm: Ubm) -> tuple[Array, Array]:
+def _screen(ubm: Ubm, rank_share: float) -> tuple[Array, Array]:
     """Two thin factors whose product is nearest the coefficients, for frames that the UBM itself would draw."""
     means, variances = ubm.means, ubm.variances
     expected = np.hstack([means, means**2 + variances])  # of [x, x²] in each component
     centre = ubm.weights @ expected
     spread = ubm.weights @ np.hstack([variances, 4 * means**2 * variances + 2 * variances**2])
     root = np.linalg.cholesky(((expected - centre).T * ubm.weights) @ (expected - centre) + np.diag(spread))
-    slopes = ubm.coefficients[1:] - ubm.coefficients[1:].mean(
-        axis=1, keepdims=True
-    )  # what all share does not rank them
+    shared = ubm.coefficients[1:].mean(axis=1, keepdims=True)  # this does not rank them
+    slopes = ubm.coefficients[1:] - shared
     whitened = root.T @ slopes
-    axes = np.linalg.eigh(whitened @ whitened.T)[1][:, -int(np.ceil(SCREEN_RANK_SHARE * len(slopes))) + 1 :]
+    axes = np.linalg.eigh(whitened @ whitened.T)[1][:, -int(np.ceil(rank_share * len(slopes))) + 1 :]
     into = np.linalg.solve(root.T, axes)
     left = np.block([[np.ones((1, 1)), -centre[None] @ into], [np.zeros((len(into), 1)), into]])
     return left, np.vstack([SCREEN_OFFSET + ubm.coefficients[0] + centre @ slopes, axes.T @ whitened])
@@ -90,7 +90,9 @@ class Aligner:
     """Keeps the components with at least `min_post` times a frame's largest posterior, and renormalises them."""
 
     def __init__(self, ubm: Ubm, min_post: float) -> None:
-        (left, right), padding = _screen(ubm), ((0, -len(ubm.coefficients) % LANES), (0, 0))
+        rank_share = SCREEN_RANK_SHARE if ubm.deciding is None else NARROW_RANK_SHARE
+        self._columns, ubm = ubm.columns.astype(np.uint32), ubm.marginal
+        (left, right), padding = _screen(ubm, rank_share), ((0, -len(ubm.coefficients) % LANES), (0, 0))
         self._left, self._right = (
             np.pad(left, padding).astype(np.float32, order="C"),
             np.ascontiguousarray(right, np.float32),
@@ -104,7 +106,7 @@ class Aligner:
         powers[:, 0], rough = 1, np.empty((BLOCK_FRAMES, len(self._exact)), np.float32)
         for first in range(0, len(frames), BLOCK_FRAMES):
             block = frames[first : first + BLOCK_FRAMES]
-            _expand(block, powers)
+            _expand(block, self._columns, powers)
             scores = np.matmul(powers[: len(block)] @ self._left, self._right, out=rough[: len(block)])
             blocks.append(buffer[: _refine(scores, powers, self._exact, self._log_floor, first, buffer)].copy())
         return np.vstack(blocks)

@@ -1,7 +1,12 @@
-"""The universal background model: a diagonal GMM, grown by splitting and trained by EM."""
+"""The universal background model: a diagonal GMM, grown by splitting and trained by EM.
 
+Some columns of the features may decide alone which component a frame belongs to. The higher cepstra say more of the
+voice than of the sound, so where they take part, components go to single training speakers, and serve new ones badly.
+"""
+
+import functools
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +25,12 @@ class UbmStats:
     moments: Array  # (gaussians, 1 + 2 dimensions): the sums of 1, x and x² under each posterior
     log_likelihood: float
 
+    def plus(self, other: "UbmStats") -> "UbmStats":
+        return UbmStats(self.moments + other.moments, self.log_likelihood + other.log_likelihood)
+
+
+Mapper = Callable[..., Iterable[UbmStats]]  # map, or a pool's
+
 
 def powers_of(frames: Array) -> Array:
     return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames * frames])
@@ -30,13 +41,25 @@ class Ubm:
     weights: Array  # (gaussians,)
     means: Array  # (gaussians, dimensions)
     variances: Array  # (gaussians, dimensions)
+    deciding: Array | None = None  # the columns that the posteriors come from; None for all
 
     def save(self) -> dict[str, Array]:
-        return {"weights": self.weights, "means": self.means, "variances": self.variances}
+        arrays = {"weights": self.weights, "means": self.means, "variances": self.variances}
+        return arrays if self.deciding is None else arrays | {"deciding": self.deciding}
 
     @staticmethod
     def load(arrays: Mapping[str, Array]) -> "Ubm":
-        return Ubm(arrays["weights"], arrays["means"], arrays["variances"])
+        deciding = arrays["deciding"].astype(int) if "deciding" in arrays else None
+        return Ubm(arrays["weights"], arrays["means"], arrays["variances"], deciding)
+
+    @property
+    def columns(self) -> Array:
+        return np.arange(self.means.shape[1]) if self.deciding is None else self.deciding
+
+    @cached_property
+    def marginal(self) -> "Ubm":
+        """Over the deciding columns."""
+        return Ubm(self.weights, self.means[:, self.columns], self.variances[:, self.columns])
 
     @cached_property
     def coefficients(self) -> Array:
@@ -47,13 +70,13 @@ class Ubm:
         columns = np.column_stack([constant, self.means / self.variances, -0.5 / self.variances])
         return np.ascontiguousarray(columns.T, np.float32)
 
-    def accumulate(self, frames: Array) -> UbmStats:
-        """The E-step, with every posterior."""
-        moments, log_likelihood = np.zeros(self.coefficients.T.shape), 0.0
+    def accumulate(self, frames: Array, columns: Array | None = None) -> UbmStats:
+        """The E-step, with every posterior. The frames may be wider than the model, which then sees these `columns`."""
+        moments, log_likelihood = np.zeros((len(self.weights), 1 + 2 * frames.shape[1])), 0.0
         ones = np.ones(len(self.weights), np.float32)
         for first in range(0, len(frames), BLOCK_FRAMES):
-            powers = powers_of(frames[first : first + BLOCK_FRAMES])
-            scores = powers @ self.coefficients
+            powers = powers_of(block := frames[first : first + BLOCK_FRAMES])
+            scores = (powers if columns is None else powers_of(block[:, columns])) @ self.coefficients
             best = scores.max(axis=1)
             scores -= best[:, None]
             np.exp(np.maximum(scores, -40, out=scores), out=scores)  # any lower would make slow denormals
@@ -90,18 +113,23 @@ def schedule(num_gauss: int, final_iterations: int) -> list[int]:
     return [size for size in smaller for _ in range(ITERATIONS_PER_SPLIT)] + [num_gauss] * final_iterations
 
 
-def iterate(
-    ubm: Ubm | None, frames: Array, size: int, last_size: int, mapper: Callable[..., Iterable[UbmStats]] = map
-) -> tuple[Ubm, float]:
+def _summed(accumulate: Callable[[Array], UbmStats], frames: Array, mapper: Mapper) -> UbmStats:
+    chunks = [frames[first : first + CHUNK_FRAMES] for first in range(0, len(frames), CHUNK_FRAMES)]
+    return functools.reduce(UbmStats.plus, mapper(accumulate, chunks))
+
+
+def iterate(ubm: Ubm | None, frames: Array, size: int, last_size: int, mapper: Mapper = map) -> tuple[Ubm, float]:
     """One step of `schedule` on shuffled frames. Returns the new model and the old one's log likelihood a frame."""
     ubm = ubm or Ubm(np.ones(1), np.zeros((1, frames.shape[1])), np.ones((1, frames.shape[1])))
     if size > len(ubm.weights):
         ubm = ubm.split(size)
     if size < last_size:
         frames = frames[: max(CHUNK_FRAMES, size * FRAMES_PER_GAUSSIAN_WHILE_GROWING)]
-    chunks = [frames[first : first + CHUNK_FRAMES] for first in range(0, len(frames), CHUNK_FRAMES)]
-    moments, log_likelihood = np.zeros((size, 1 + 2 * frames.shape[1])), 0.0
-    for stats in mapper(ubm.accumulate, chunks):
-        moments += stats.moments
-        log_likelihood += stats.log_likelihood
-    return Ubm.update(moments), log_likelihood / len(frames)
+    stats = _summed(ubm.accumulate, frames, mapper)
+    return Ubm.update(stats.moments), stats.log_likelihood / len(frames)
+
+
+def widen(narrow: Ubm, frames: Array, columns: Array, mapper: Mapper = map) -> Ubm:
+    """One more iteration of a model of these columns, which gives each component the other columns' moments too."""
+    stats = _summed(functools.partial(narrow.accumulate, columns=columns), frames, mapper)
+    return replace(Ubm.update(stats.moments), deciding=columns)

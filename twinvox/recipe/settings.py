@@ -17,7 +17,7 @@ PIECE_SECONDS = {"shrunk": 60, "published": 150}  # by --plda-training
 SWITCHES = ("cross-fitting", *TECHNIQUES)
 NETWORK_OPTIONS = ("network_family", "precision")
 IVECTOR_OPTIONS = (
-    *("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample", "min_post"),
+    *("num_gauss", "ubm_frames", "ubm_iters", "ubm_sample", "align_ceps", "min_post"),
     *("ivector_dim", "ivector_iters", "ivector_cuts", "ivector_training", "posterior_scale"),
 )
 
@@ -103,6 +103,9 @@ class Settings:
     ubm_frames: int = _option(values.whole(1000, 2 * 10**7), "frames sampled to train the UBM")
     ubm_iters: int = _option(values.whole(1, 100), "EM iterations at full size")
     ubm_sample: str = _option(values.one_of("all", "one-per-speaker"), "the utterances that the UBM samples")
+    align_ceps: int = _option(
+        values.whole(0, 40), "these first cepstra and their deltas choose a frame's components; 0 for all the features"
+    )
     min_post: float = _option(values.real(1e-4, 1), "posteriors below this share of a frame's largest are dropped")
     ivector_dim: int = _option(values.whole(2, 1000), "rank of the total-variability matrix")
     ivector_iters: int = _option(values.whole(1, 100), "EM iterations")
