@@ -43,7 +43,7 @@ def gather(step: Step, name: str, folder: Path) -> Model:
     backends, trials = step.plan.part(TrainedBackends), load_held_out(step.exp)
     scorer = backends.scorer(name)
     assert isinstance(scorer, Calibrated)
-    rates = trials.rates(backends.held_out_scores(name, scorer, trials))
+    rates = trials.rates(scorer.calibration(backends.held_out_scores(name), *trials.seconds.T))
     centre = ark.read_arrays(step.exp / "development/centre.ark")["centre"]
     extractor = step.plan.part(TrainingExtraction).extractor(centre)
     return Model(

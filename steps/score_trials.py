@@ -12,19 +12,23 @@ from pathlib import Path
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.backend.impostors import ImpostorScale
 from twinvox.backend.scorer import Scorer
 from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.data.cuts import condition_name
-from twinvox.errors import InputError
+from twinvox.errors import InputError, UnsupportedError
 from twinvox.io.trials import Trials, trial_lines, write_scores
 from twinvox.recipe.backends import TrainedBackends
-from twinvox.recipe.conditions import held_out_conditions, load_held_out
+from twinvox.recipe.conditions import held_out_conditions
 from twinvox.recipe.evaluator import Evaluator, scoring_inputs
 from twinvox.recipe.layout import score_store
 from twinvox.recipe.step import Step, run_step
+from twinvox.recipe.training_data import TrainingData
+from twinvox.systems import SYSTEMS
+from twinvox.systems.nesting import Nested, nest
 from twinvox.workflow.files import write_json, write_lines
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -49,19 +53,35 @@ class ListedTrials:
 
 
 class DevelopmentTrials:
-    """Stage 8 has scored them, each by a scorer trained without its speakers."""
+    """Each by a scorer that was chosen, trained and calibrated without its speakers."""
 
     def __init__(self, step: Step) -> None:
         self._backends, self.inputs = step.plan.part(TrainedBackends), ["development"]
-        self._held_out, self._conditions = load_held_out(step.exp), list(held_out_conditions(step.exp))
+        self._step, self._data = step, TrainingData(step.plan)
+        self._conditions = list(held_out_conditions(step.exp))
         if step.needs(output := step.output("results-trials", self.inputs, place="data/held_out")):
             for condition, _ in self._conditions:
                 write_lines(output.work / f"trials_{condition.name}", trial_lines(_spelt_out(condition.trials)))
             output.commit()
 
+    def _nested(self, name: str, scorer: Calibrated) -> Nested:
+        development, held_out = self._data.development, self._backends.held_out_scores(name)
+        scale, options = ImpostorScale.of(scorer.scorer, development.training), self._step.settings.backend_options()
+        try:
+            return nest(SYSTEMS[name], held_out, scale, development, options)
+        except UnsupportedError:
+            self._step.say(f"{name} is calibrated on these same trials, which flatters it; the speakers are too few")
+            return Nested(held_out, scorer.calibration(held_out, *development.trials.seconds.T))
+
+    def _scores(self, name: str, as_asked: Scorer) -> Array:
+        if not isinstance(scorer := self._backends.scorer(name), Calibrated):
+            return self._backends.held_out_scores(name)
+        nested = self._nested(name, scorer)
+        return nested.llr if isinstance(as_asked, Calibrated) else nested.scores
+
     def score(self, name: str, scorer: Scorer) -> Iterator[ScoreFile]:
         if self._backends.has_held_out_scores(name):
-            scores = self._backends.held_out_scores(name, scorer, self._held_out)
+            scores = self._scores(name, scorer)
             yield from (
                 ScoreFile(condition.name, condition.trials, scores[lines]) for condition, lines in self._conditions
             )

@@ -57,6 +57,21 @@ class Development:
             scores.append(ImpostorScale.of(scorer, others).standardise(matrix[fold.allowed]))
         return np.concatenate(scores)
 
+    def lines_of(self, fold: Fold) -> Array:
+        """True for each of `trials` that is this fold's."""
+        return np.repeat([own is fold for own in self.folds], [len(own.target) for own in self.folds])
+
+    def only(self, fold: Fold) -> "Development":
+        return Development(self.training, [fold], self.trials.take(self.lines_of(fold)))
+
+    def without(self, fold: Fold) -> "Development":
+        """The other folds' trials, for which this fold's speakers do not train either."""
+        folds = [replace(own, others=np.intersect1d(own.others, fold.others)) for own in self.folds if own is not fold]
+        trials = self.trials.take(~self.lines_of(fold))
+        if not (folds and all(_can_hold_out(self.training, own) for own in folds) and 0 < trials.target.mean() < 1):
+            raise UnsupportedError("too few speakers are left to hold some out again")
+        return Development(self.training, folds, trials)
+
 
 def voice_groups(vectors: Array, persons: Array) -> Array:
     """Where no sex is given: halves, or quarters, along the main axes in which voices differ. Sex is usually one."""

@@ -1,7 +1,7 @@
 """The development trials as one list, and what is learnt from a system's scores on them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,9 @@ class HeldOutTrials:
     row_seconds: Array
     row_nominal: Array
     row_person: Array
+
+    def take(self, lines: Array) -> "HeldOutTrials":
+        return replace(self, pairs=self.pairs[lines], target=self.target[lines])
 
     @cached_property
     def seconds(self) -> Array:

@@ -8,7 +8,6 @@ from typing import ClassVar
 
 from twinvox.arrays import Array
 from twinvox.backend.caution import Caution
-from twinvox.backend.held_out import HeldOutTrials
 from twinvox.backend.packing import pack, unpack
 from twinvox.backend.scorer import Scorer
 from twinvox.backend.scorers.calibrated import Calibrated
@@ -106,10 +105,9 @@ class TrainedBackends(Backends):
     def has_held_out_scores(self, name: str) -> bool:
         return (self.exp / f"backend/{name}/held_out.ark").exists()
 
-    def held_out_scores(self, name: str, scorer: Scorer, trials: HeldOutTrials) -> Array:
-        """For each development trial; calibrated if `scorer`, which is that system's, is."""
-        scores = ark.read_arrays(self.exp / f"backend/{name}/held_out.ark")["scores"]
-        return scorer.calibration(scores, *trials.seconds.T) if isinstance(scorer, Calibrated) else scores
+    def held_out_scores(self, name: str) -> Array:
+        """For each development trial; not calibrated."""
+        return ark.read_arrays(self.exp / f"backend/{name}/held_out.ark")["scores"]
 
     def to_export(self) -> str | None:
         """--export; else the preferred system; else the winner on the development trials, if any is calibrated."""

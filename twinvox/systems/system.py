@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from twinvox.arrays import Array
+from twinvox.backend.calibration import Calibration
 from twinvox.backend.development import Development
 from twinvox.backend.impostors import ImpostorScale
 from twinvox.backend.options import Options
@@ -84,6 +85,10 @@ class System:
         return ImpostorScale.of(final, development.training).restore(standardised)
 
 
-def calibrate(scorer: Scorer, held_out_scores: Array, development: Development, options: Options) -> Calibrated:
+def fit_calibration(held_out_scores: Array, development: Development, options: Options) -> Calibration:
     by_duration, fair_impostors = "durations" not in options.without, not options.extractor_is_ours
-    return Calibrated(scorer, development.trials.calibration(held_out_scores, by_duration, fair_impostors))
+    return development.trials.calibration(held_out_scores, by_duration, fair_impostors)
+
+
+def calibrate(scorer: Scorer, held_out_scores: Array, development: Development, options: Options) -> Calibrated:
+    return Calibrated(scorer, fit_calibration(held_out_scores, development, options))
