@@ -30,7 +30,7 @@ from twinvox.systems import SYSTEMS, System
 from twinvox.systems.system import calibrate
 from twinvox.workflow.files import write_json
 
-VERSION = 4
+VERSION = 5
 
 
 def write_development(step: Step, data: TrainingData, folder: Path) -> None:

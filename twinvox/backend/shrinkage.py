@@ -14,7 +14,7 @@ def shrunk(model: Plda, within_amount: float, between_amount: float) -> Plda:
     """The speaker factor gains a spherical part, which all branches share, each at its own scale.
 
     Only the first branch's noise moves toward a sphere. The others' move toward its shape, since long vectors show best
-    what a change of channel does.
+    what a change of channel does. They move by `between_amount`, as they hold what few speakers leave unexplained.
     """
     dimensions = model.means.shape[1]
     deviations = np.sqrt(between_amount * np.sum(model.loadings**2, axis=(1, 2)) / dimensions)
@@ -24,7 +24,7 @@ def shrunk(model: Plda, within_amount: float, between_amount: float) -> Plda:
         loadings = np.linalg.qr(loadings[0].T).R.T[None]
     first = shrink(model.noises[0], within_amount)
     shape = first / np.trace(first)
-    others = [(1 - within_amount) * noise + within_amount * np.trace(noise) * shape for noise in model.noises[1:]]
+    others = [(1 - between_amount) * noise + between_amount * np.trace(noise) * shape for noise in model.noises[1:]]
     return Plda(model.means, loadings, np.array([first, *others]))
 
 

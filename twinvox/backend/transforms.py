@@ -13,7 +13,7 @@ from twinvox.groups import number, within_scatter
 
 EIGENVALUE_FLOOR = 1e-6  # of the largest
 RADIUS_KNOTS = 1000
-SPHERE_WORTH = 15  # vectors a dimension, when scatters are shrunk
+SPHERE_WORTH = 40  # vectors a dimension, when scatters are shrunk
 
 
 @dataclass(frozen=True)

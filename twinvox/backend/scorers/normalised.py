@@ -31,6 +31,7 @@ class Normalised(Scorer):
 
     scorer: Scorer
     cohort: Embeddings
+    tests_differ: bool = False  # the scorer has another model for short tests, so enrolments meet the cohort as such
 
     @property
     def is_normalised(self) -> bool:
@@ -43,13 +44,21 @@ class Normalised(Scorer):
         widened = None if levels is None else np.asarray(levels, np.float32)
         return self.scorer.prepare(replace(self.cohort, supervectors=widened).as_enrolment())
 
+    @cached_property
+    def _cohort_as_tests(self) -> Side:
+        """Of unknown duration, which for a test means short."""
+        return self.scorer.prepare(replace(self.cohort, seconds=np.full(len(self.cohort), np.nan)))
+
     def get_ready(self) -> None:
         _ = self._cohort_side
 
     def prepare(self, embeddings: Embeddings) -> Measured:
         side, size = self.scorer.prepare(embeddings), len(self.cohort)
         count = min(size, int(np.clip(NEAREST_SHARE * size, FEWEST, MOST)))
-        scores = np.ascontiguousarray(self.scorer.score(self._cohort_side, side).T)
+        if self.tests_differ and embeddings.is_enrolment:
+            scores = self.scorer.score(side, self._cohort_as_tests)
+        else:
+            scores = np.ascontiguousarray(self.scorer.score(self._cohort_side, side).T)
         nearest = np.partition(scores, size - count, axis=1)[:, size - count :]
         return Measured(side, nearest.mean(axis=1), np.maximum(nearest.std(axis=1), 1e-6))
 
@@ -63,17 +72,21 @@ class Normalised(Scorer):
         arrays = {"vectors": self.cohort.vectors, "seconds": self.cohort.seconds}
         if self.cohort.supervectors is not None:
             arrays["supervectors"] = np.asarray(self.cohort.supervectors, np.int8)
+        if self.tests_differ:
+            arrays["tests_differ"] = np.array(True)
         return Saved(arrays, [self.scorer])
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
         arrays = saved.arrays
-        return cls(saved.parts[0], Embeddings(arrays["vectors"], arrays["seconds"], arrays.get("supervectors")))
+        cohort = Embeddings(arrays["vectors"], arrays["seconds"], arrays.get("supervectors"))
+        return cls(saved.parts[0], cohort, "tests_differ" in arrays)
 
 
-def normalised(fit: Fit) -> Fit:
+def normalised(fit: Fit, tests_differ: bool = False) -> Fit:
     def fit_with_cohort(training: Training, options: Options) -> Normalised:
         scorer, cohort = fit(training, options), cohort_of(training).embeddings
-        return Normalised(scorer, cohort if scorer.reads_supervectors else replace(cohort, supervectors=None))
+        cohort = cohort if scorer.reads_supervectors else replace(cohort, supervectors=None)
+        return Normalised(scorer, cohort, tests_differ)
 
     return fit_with_cohort

@@ -19,7 +19,7 @@ from twinvox.data.training import Training
 from twinvox.errors import UnsupportedError
 
 UNKNOWN_SECONDS = 1e6  # a training vector of unknown duration counts as a long one
-WITHIN_SPHERE_WORTH, BETWEEN_SPHERE_WORTH = 3, 16  # vectors, and speakers, a dimension; chosen among training readers
+WITHIN_SPHERE_WORTH, BETWEEN_SPHERE_WORTH = 5, 16  # vectors, and speakers, a dimension; chosen among training readers
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,6 @@ def plda(*branches: Literal["long", "short"]) -> Fit:
 
     def fit(training: Training, options: Options) -> Scorer:
         can_normalise = options.plda_has_snorm and len(cohort_of(training)) > 1
-        return (normalised(by_em) if can_normalise else by_em)(training, options)
+        return (normalised(by_em, tests_differ=len(branches) > 1) if can_normalise else by_em)(training, options)
 
     return fit

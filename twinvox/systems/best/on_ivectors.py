@@ -14,7 +14,7 @@ from twinvox.backend.transforms import length_norm
 from twinvox.systems.best.shrunk_plda import choose_plda
 from twinvox.systems.system import Choice
 
-SUPERVECTOR_WEIGHT = 2.0  # against PLDA's 1
+SUPERVECTOR_WEIGHT = 4.0  # against PLDA's 1
 RELIABILITY_PAIRS = 1000
 
 
