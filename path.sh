@@ -57,6 +57,8 @@ twinvox_install() {
     echo "error: the set-up failed; see $log" >&2
     return 1
   fi
+  # A run starts Python thirty times. pip compiles what it copies, but not a package that stays in place.
+  "$twinvox_python" -m compileall -q "$twinvox_root/twinvox" >>"$log" 2>&1 || true
   twinvox_wanted >"$twinvox_venv/installed.txt"
 }
 
