@@ -7,6 +7,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal, norm
 
 from synthetic.voices import Voice
+from twinvox.features.warping import lower_columns
 from twinvox.ivector import ubm as training
 from twinvox.ivector.alignment import Aligner
 from twinvox.ivector.stats import Stats, batches
@@ -72,12 +73,32 @@ def test_the_ubm_likelihood_never_falls_and_nears_the_true_one(ubm, rng):
     assert history[-1] == pytest.approx(logsumexp(log_densities(ubm, frames), axis=1).mean(), abs=0.05)
 
 
-def test_screened_alignment_equals_the_pruned_literal_posteriors():
+def test_widening_gives_the_moments_of_all_columns_under_the_posteriors_of_some(ubm, rng):
+    frames, columns = 3 * rng.standard_normal((700, 7), np.float32), np.array([0, 1, 4, 5])
+    posteriors = softmax(log_densities(ubm, frames[:, columns]), axis=1)
+    wide = Ubm.load(training.widen(ubm, frames, columns).save())
+    for c, weights in enumerate(posteriors.T):
+        mean = np.average(frames, axis=0, weights=weights)
+        np.testing.assert_allclose(wide.means[c], mean, atol=1e-3)
+        np.testing.assert_allclose(wide.variances[c], np.average((frames - mean) ** 2, 0, weights), rtol=1e-3)
+    np.testing.assert_array_equal(wide.marginal.means, wide.means[:, columns])
+
+
+@pytest.mark.parametrize(("width", "cepstra", "columns"), [(12, 2, [0, 1, 4, 5]), (6, 13, [0, 1, 2, 3])])
+def test_the_lower_columns_are_the_first_cepstra_and_their_deltas(width, cepstra, columns):
+    assert lower_columns(width, cepstra).tolist() == columns
+
+
+@pytest.mark.parametrize("cepstra", [0, 13])
+def test_screened_alignment_equals_the_pruned_literal_posteriors(cepstra):
     from test_features import FRONT_END, signal
 
     frames = np.vstack([FRONT_END.features(signal(Voice.draw(n).speak(20, n)), (0, 1998)) for n in range(16)])
-    ubm, frames = train(frames, 100, 3)[0], frames[::10]
-    literal = softmax(log_densities(ubm, frames), axis=1)
+    columns = lower_columns(frames.shape[1], cepstra) if cepstra else np.arange(frames.shape[1])
+    ubm = train(frames[:, columns], 100, 3)[0]
+    ubm, frames = training.widen(ubm, frames, columns) if cepstra else ubm, frames[::10]
+    deciding = Ubm(ubm.weights, ubm.means[:, columns], ubm.variances[:, columns])
+    literal = softmax(log_densities(deciding, frames[:, columns]), axis=1)
     literal *= literal >= 0.025 * literal.max(axis=1, keepdims=True)
     frame, component, posterior = Aligner(ubm, 0.025)(frames).T
     ours = np.zeros_like(literal)

@@ -122,8 +122,8 @@ def test_shrinking_moves_every_block_of_the_speakers_covariance_toward_a_sphere(
     sphere = np.kron(np.outer(deviations, deviations), np.eye(5))
     np.testing.assert_allclose(ours @ ours.T, (1 - between) * before @ before.T + between * sphere, atol=1e-9)
     noises = shrunk(model, within, between).noises
-    for noise, old, aim in zip(noises, model.noises, [np.eye(5), noises[0]], strict=False):
-        np.testing.assert_allclose(noise, (1 - within) * old + within * np.trace(old) / np.trace(aim) * aim)
+    for noise, old, aim, amount in zip(noises, model.noises, [np.eye(5), noises[0]], [within, between], strict=False):
+        np.testing.assert_allclose(noise, (1 - amount) * old + amount * np.trace(old) / np.trace(aim) * aim)
 
 
 @pytest.mark.parametrize("counts", [[2], [1, 2, 9]])

@@ -32,7 +32,7 @@ def test_a_kill_in_every_stage_then_the_same_command_gives_the_same_scores(finis
     moments = ["data", "mfcc+train/out/*/*.ark", "vad+train/out/*/*.ark", "feats+train/out/*/*.ark"]
     moments += [
         "ubm/checkpoint.ark",
-        "extractor+published/0.ark",
+        "extractor+cross-fitted/0.ark",
         "extractor+cross-fitted/acc.*",
         "ivectors+ivector+train/out/*/*",
     ]
@@ -48,14 +48,14 @@ def test_a_kill_in_every_stage_then_the_same_command_gives_the_same_scores(finis
 
 def test_em_continues_from_its_last_iteration(exp):
     command = ["--exp", exp, "--ubm-iters", 100, "--ivector-iters", 3, "--stop-stage", 5, "--systems", "cosine"]
-    for checkpoint in ("ubm/checkpoint.ark", "extractor+published/1.ark"):
+    for checkpoint in ("ubm/checkpoint.ark", "extractor+cross-fitted/1.ark"):
         with start(*command) as process:
             wait_for((exp / ".twinvox/work" / checkpoint).exists, process)
             os.killpg(process.pid, signal.SIGKILL)
     first_pass = (exp / "log/train_extractor.iter1.1.log").stat().st_mtime_ns
     recipe(*command)
     assert "iteration 1:" not in (log := (exp / "log/train_ubm.1.log").read_text())
-    assert "iteration 112:" in log
+    assert "iteration 111:" in log
     assert (exp / "log/train_extractor.iter1.1.log").stat().st_mtime_ns == first_pass
     assert not (exp / "results.tsv").exists()  # it came from the old UBM
     assert not all_scores(exp)

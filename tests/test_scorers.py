@@ -55,6 +55,20 @@ def test_snorm_equals_its_definition():
         assert ours[e, t] == pytest.approx(np.mean([(enrol[e] @ test[t] - top.mean()) / top.std() for top in tops]))
 
 
+def test_the_twin_measures_an_enrolment_against_the_cohort_as_short_tests(tmp_path):
+    world = world_with_supervectors(0)
+    layout, arrays = pack(SYSTEMS["twin"].fit(world, Options(extractor_is_ours=True)))
+    ark.write_arrays(tmp_path / "a.ark", arrays)
+    ours = unpack(layout, ark.read_arrays(tmp_path / "a.ark"), "it").scorer
+    twin, cohort, (long, short) = ours.scorer, ours.cohort, ours.scorer.branch_seconds
+    enrol, test = (Embeddings(cohort.vectors[[row]] / 2, np.array([own])) for row, own in enumerate((long, short)))
+    as_tests = replace(cohort, seconds=np.full(len(cohort), short))
+    count = max(30, len(cohort) // 4)
+    tops = [np.sort(twin.compare(*pair).ravel())[-count:] for pair in ((enrol, as_tests), (cohort, test))]
+    expected = np.mean([(twin.compare(enrol, test) - top.mean()) / top.std() for top in tops])
+    assert ours.compare(enrol, test)[0, 0] == pytest.approx(expected)
+
+
 def test_nap_equals_projecting_out_the_main_within_speaker_axes():
     speakers = np.repeat(np.arange(10), 4)
     vectors = np.float32(np.random.default_rng(0).standard_normal((40, 90)) * np.geomspace(3, 1, 90))

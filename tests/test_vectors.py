@@ -73,6 +73,8 @@ def test_with_no_evaluation_lists_the_figures_foretell_those_on_new_speakers(rea
     for name in ("cosine", "plda", "best"):
         assert low[name, "full"] < results(tmp_path)[name, "10s"] < high[name, "full"]
     assert (tmp_path / "model/model.json").exists()
+    said = recipe("--exp", tmp_path, "--folds", 2, "--systems", "cosine", "--stop-stage", 9).said
+    assert "cosine is calibrated on these same trials" in said
 
 
 def test_cosine_raw_needs_no_training_lists(ready, tmp_path):
