@@ -139,3 +139,13 @@ def test_the_library_declares_ranges_and_the_lock_lies_in_them():
         (pin,) = locked[wanted.name.replace("_", "-")].specifier
         assert "==" not in str(wanted)
         assert pin.version in wanted.specifier
+
+
+def test_a_progress_bar_starts_no_process_where_python_spawns_as_on_macos():
+    program = """
+import multiprocessing, psutil, twinvox.progress
+multiprocessing.set_start_method("spawn")
+with twinvox.progress.progress_bar("work", 1):
+    print("children:", psutil.Process().children())
+"""
+    assert "children: []" in run(sys.executable, "-c", program).said
