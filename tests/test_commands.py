@@ -70,9 +70,9 @@ def test_identify_names_a_speaker_or_nobody_and_embed_prints_the_recipes_vector(
         voices / "wav/v31-1.wav",
         {m: score for (m, t), score in scores(finished, "best").items() if t == "v31-1"},
     )
-    answer = json.loads(ask("identify", test, "--json", "--prior", 0.999).stdout)
+    answer = json.loads(ask("identify", test, "--json", "--prior", 0.999999).stdout)
     assert (answer["name"], answer["llr"]) == (max(known, key=known.get), pytest.approx(max(known.values()), abs=0.01))
-    assert answer["threshold"] == pytest.approx(np.log(6 / 999))
+    assert answer["threshold"] == pytest.approx(np.log(6 / 999999))
     assert "nobody of the 6" in ask("identify", test, "--prior", 1e-9, status=1).said
     printed = twinvox("embed", "--model", finished / "model", test).stdout.partition("[")[2].split()[:-1]
     np.testing.assert_allclose(np.float32(printed), model.embed_samples(*soundfile.read(test)).vector, atol=1e-4)

@@ -85,27 +85,30 @@ def test_a_reduced_recipe_reaches_its_error_rates_and_keeps_its_promises(libri):
     assert "Thresholds of “best”" in (libri / "report.html").read_text()
 
 
-def test_in_a_noisy_room_local_voices_keep_out_the_strangers_that_the_models_own_threshold_admits(libri, tmp_path):
-    model, chapters = load(libri / "model"), table(libri / "corpus/enroll/wav.scp")
-    sexes, place = table(libri / "corpus/enroll/spk2gender"), Place.draw(["room", "machinery"], 1, 16000, [])
-    one_each = {key.split("-")[0]: key for key in chapters}.values()
-    for number, key in enumerate(sorted(one_each, key=sexes.get)):
+def write_noisy_room(libri, folder, seed):
+    chapters, sexes = table(libri / "corpus/enroll/wav.scp"), table(libri / "corpus/enroll/spk2gender")
+    place, one_each = Place.draw(["room", "machinery"], seed, 16000, []), {key.split("-")[0]: key for key in chapters}
+    for number, key in enumerate(sorted(one_each.values(), key=sexes.get)):
         samples, name = soundfile.read(chapters[key], 30 * 16000)[0], f"{sexes[key]}-{key}"
         clips = {f"calls/{name}_0": samples[-80_000:]} | ({f"members/{name}": samples[:320_000]} if number % 2 else {})
         for stem, clip in clips.items():
-            (path := tmp_path / f"sites/room/{stem}.wav").parent.mkdir(parents=True, exist_ok=True)
+            (path := folder / f"{stem}.wav").parent.mkdir(parents=True, exist_ok=True)
             soundfile.write(path, place.hear(clip), 16000, "FLOAT")
+
+
+def test_in_noisy_rooms_local_voices_keep_out_the_strangers_that_the_models_own_threshold_admits(libri, tmp_path):
+    """A room has only fifteen members' calls, so their share is taken over three."""
+    model = load(libri / "model")
+    for seed in (1, 2, 3):
+        write_noisy_room(libri, tmp_path / f"sites/room{seed}", seed)
     run("local/benchmark_sites.py", model.folder, tmp_path / "sites", "--out", tmp_path)
-    found = {path.stem: read_tsv(path)[0] for path in tmp_path.glob("sites-*/*.tsv")}
-    assert all(float(row["strangers accepted %"]) <= 5 for row in found.values())
-    assert all(float(found[name]["members accepted %"]) > 30 for name in ("store", "adapted"))
-    site, plain = (
-        Site.hear(model, tmp_path / "sites/room"),
-        Rule(threshold=model.rates.nearest(17, 4).threshold_for(0.01)),
-    )
-    assert (
-        share(tally(site, lambda name, call: model.verify(site.members[name], call, plain)).strangers, "accept") > 0.2
-    )
+    found = {path.stem: {row["site"]: row for row in read_tsv(path)} for path in tmp_path.glob("sites-*/*.tsv")}
+    assert all(float(row["strangers accepted %"]) <= 5 for rows in found.values() for row in rows.values())
+    assert all(float(found[name]["mean"]["members accepted %"]) > 30 for name in ("store", "adapted"))
+    site = Site.hear(model, tmp_path / "sites/room1")
+    plain = Rule(threshold=model.rates.nearest(17, 4).threshold_for(0.01))
+    unaided = tally(site, lambda name, call: model.verify(site.members[name], call, plain))
+    assert share(unaided.strangers, "accept") > 0.2
 
 
 def test_the_command_that_a_refusal_of_telephone_audio_names_gives_a_model_that_takes_it(libri, speech, tmp_path):
