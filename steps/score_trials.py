@@ -70,7 +70,7 @@ class DevelopmentTrials:
         try:
             return nest(SYSTEMS[name], held_out, scale, development, options)
         except UnsupportedError:
-            self._step.say(f"{name} is calibrated on these same trials, which flatters it; the speakers are too few")
+            self._step.say(f"{name} is calibrated on these same trials, which flatters it: too few speakers or folds")
             return Nested(held_out, scorer.calibration(held_out, *development.trials.seconds.T))
 
     def _scores(self, name: str, as_asked: Scorer) -> Array:
