@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.backend.development import Development, Fold
+from twinvox.backend.development import Development
 from twinvox.backend.impostors import ImpostorScale
 from twinvox.backend.options import Options
 from twinvox.progress import progress_bar
@@ -20,23 +20,17 @@ class Nested:
     llr: Array
 
 
-def _chosen_without(fold: Fold, system: System, development: Development, options: Options) -> tuple[Array, Array]:
-    """The scores of this fold's trials and of the others', by what the others alone would choose."""
-    inner = development.without(fold)
-    chosen = system.tuned(inner, options)
-    return development.only(fold).scores(chosen.fit, options), inner.scores(chosen.fit, options)
-
-
 def nest(system: System, held_out: Array, scale: ImpostorScale, development: Development, options: Options) -> Nested:
     """`held_out` is what `System.held_out_scores` gave, on this scale. Raises UnsupportedError if speakers are few."""
     scores, llr = np.empty((2, len(held_out)))
     with progress_bar("choosing without each fold", len(development.folds)) as bar:
         for fold in development.folds:
-            lines = development.lines_of(fold)
+            lines, inner = development.lines_of(fold), development.without(fold)
             own, others = held_out[lines], held_out[~lines]
             if system.is_tuned:
-                own, others = map(scale.restore, _chosen_without(fold, system, development, options))
-            calibration = fit_calibration(others.astype(float), development.without(fold), options)
+                fit = system.tuned(inner, options).fit
+                own, others = (scale.restore(part.scores(fit, options)) for part in (development.only(fold), inner))
+            calibration = fit_calibration(others.astype(float), inner, options)
             scores[lines], llr[lines] = own, calibration(own, *development.trials.seconds[lines].T)
             bar.update()
     return Nested(scores, llr)
