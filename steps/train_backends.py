@@ -13,16 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from twinvox.backend.caution import Caution
-from twinvox.backend.caution_training import fit_caution
 from twinvox.backend.options import Options
 from twinvox.backend.scorer import Scorer
 from twinvox.backend.transforms import Transform
 from twinvox.errors import InputError, UnsupportedError
-from twinvox.extractors import EXTRACTORS
 from twinvox.io import ark
 from twinvox.recipe.backends import CAUTION_FILE, Status, TrainedBackends, write_scorer
 from twinvox.recipe.data_folder import read_sides
+from twinvox.recipe.place_trials import PlaceTrials
 from twinvox.recipe.places import PLACES, SimulatedPlaces
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
@@ -61,16 +59,7 @@ def fit_scorer(step: Step, name: str, data: TrainingData, options: Options, stat
     return system, system.fit(data.curated, options, transform)
 
 
-def train_caution(system: System, data: TrainingData, places: SimulatedPlaces, options: Options) -> Caution:
-    """By a scorer that has not met the voices of the places' trials, under whatever label they recur."""
-    training, tried = data.curated, np.isin(data.curated.labels.side, places.tried_sides)
-    scorer = system.fit(training.take(~np.isin(training.speakers, training.speakers[tried])), options)
-    persons = dict(zip(training.labels.side[tried].tolist(), training.speakers[tried].tolist(), strict=True))
-    least = EXTRACTORS[data.extraction.name].place_lifts.unforeseen
-    return fit_caution(scorer, places.space, list(places.visits(persons)), least)
-
-
-def train(step: Step, name: str, data: TrainingData, places: SimulatedPlaces | None, folder: Path) -> Status:
+def train(step: Step, name: str, data: TrainingData, places: PlaceTrials | None, folder: Path) -> Status:
     """A system that can be fitted but not calibrated still scores."""
     options, status = step.settings.backend_options(), Status()
     try:
@@ -89,7 +78,7 @@ def train(step: Step, name: str, data: TrainingData, places: SimulatedPlaces | N
     write_scorer(folder, scorer)
     if places and not status.uncalibrated:
         with suppress(UnsupportedError):  # its model then expects the worst of an unknown place
-            ark.write_arrays(folder / CAUTION_FILE, train_caution(system, data, places, options).save())
+            ark.write_arrays(folder / CAUTION_FILE, places.caution(system, options).save())
     return status
 
 
@@ -120,7 +109,7 @@ def main(step: Step) -> None:
     if step.needs(output := step.output("development", data.inputs, data.settings)):
         write_development(step, data, output.work)
         output.commit()
-    places = SimulatedPlaces(step.exp) if "simulate_places" in step.plan.steps else None
+    places = PlaceTrials(SimulatedPlaces(step.exp), data) if "simulate_places" in step.plan.steps else None
     for name in backends.names:
         system = SYSTEMS[name]
         inputs = ["development", *[f"transforms/{name}"] * system.transformed, *[PLACES] * bool(places)]

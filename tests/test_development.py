@@ -1,5 +1,6 @@
 """Held-out speakers stay held out, and caps lose nobody. On synthetic vectors."""
 
+import threading
 from collections import Counter
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import world_with_supervectors
 from scipy.stats import zscore
+from threadpoolctl import threadpool_limits
 
 from synthetic.conversations import World
 from twinvox.backend import samples
@@ -135,3 +137,18 @@ def test_development_and_cohort_sides_are_capped_and_no_speaker_is_in_two_folds(
     assert np.bincount(speakers[roles.reference]).max() == SIDES_PER_SPEAKER
     assert (roles.fold.reshape(300, 8) == roles.fold[::8, None]).all()
     assert np.bincount(roles.fold).tolist() == [600] * 4
+
+
+def test_folds_that_are_scored_side_by_side_get_the_scores_that_they_get_in_turn(development):
+    fit, threads = SYSTEMS["best"].tuned(development, OPTIONS).fit, set()
+
+    def watched(training, options):
+        threads.add(threading.get_ident())
+        return fit(training, options)
+
+    with threadpool_limits(1):
+        in_turn = development.scores(watched, OPTIONS)
+    assert len(threads) == 1
+    with threadpool_limits(2):
+        np.testing.assert_allclose(development.scores(watched, OPTIONS), in_turn, atol=1e-5)
+    assert len(threads) > 1

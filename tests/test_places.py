@@ -55,7 +55,7 @@ def test_caution_finds_the_places_axes_covers_new_places_and_spares_those_who_ar
 
     def visit(place, first):
         people = np.tile(np.arange(first, first + 12), 2)
-        return Visit.of(heard_in(place, people, first), np.arange(24) < 12, people)
+        return Visit.of(heard_in(place, people, first), np.arange(24) < 12, people, space)
 
     group = [visit(place, 300) for place in (nowhere, *4 * rng.standard_normal((20, 4)))]
     caution = fit_caution(scorer, space, [group], least=0.5)

@@ -4,6 +4,7 @@ A few same-speaker trials, such as those across very different channels, score l
 the ratio is ε + (1 - ε) exp(line), so no low score is taken for overwhelming evidence.
 """
 
+import functools
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -35,21 +36,22 @@ class _Cllr:
         doubt = 1 / (min(targets, nontargets) + 2)  # Platt's soft labels keep the weights finite with no overlap
         self._labels = np.where(target, 1 - doubt, doubt)
         self._importance = 0.5 / np.where(target, targets, nontargets)
+        self._last_at = functools.lru_cache(maxsize=1)(self._at)  # the curvature is wanted where the value just was
 
-    def _at(self, weights: Array) -> tuple[Array, Array, Array]:
+    def _at(self, weights: tuple[float, ...]) -> tuple[Array, Array, Array]:
         """For each trial: the log ratio, its posterior, and the log ratio's slope against the line."""
         line = self._features @ weights
         llr = _floored(line, self._share)
         return llr, scipy.special.expit(llr), (1 - self._share) * np.exp(line - llr)
 
     def _value_and_gradient(self, weights: Array) -> tuple[float, Array]:
-        llr, posterior, slope = self._at(weights)
+        llr, posterior, slope = self._last_at(tuple(weights))
         value = self._importance @ (np.logaddexp(0, llr) - self._labels * llr) + self._ridge @ weights**2 / 2
         return value, (self._importance * (posterior - self._labels) * slope) @ self._features + self._ridge * weights
 
     def _curvature(self, weights: Array) -> Array:
         """Gauss-Newton's, which is never negative."""
-        _, posterior, slope = self._at(weights)
+        _, posterior, slope = self._last_at(tuple(weights))
         scales = self._importance * posterior * (1 - posterior) * slope**2
         return (self._features.T * scales) @ self._features + np.diag(self._ridge)
 

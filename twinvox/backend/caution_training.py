@@ -43,12 +43,14 @@ class Visit:
     enrol: Embeddings
     test: Embeddings
     target: Array  # (enrol, test)
+    shared: Array  # (trials, directions): the products of the two sides, summed over the strongest so many
 
     @staticmethod
-    def of(embeddings: Embeddings, is_enrolment: Array, persons: Array) -> "Visit":
+    def of(embeddings: Embeddings, is_enrolment: Array, persons: Array, space: PlaceSpace) -> "Visit":
         enrol, test, persons = np.flatnonzero(is_enrolment), np.flatnonzero(~is_enrolment), number(persons)
-        target = persons[enrol, None] == persons[test]
-        return Visit(embeddings.take(enrol).as_enrolment(), embeddings.take(test), target)
+        target, points = persons[enrol, None] == persons[test], space(embeddings)
+        shared = np.cumsum(points[enrol, None] * points[test], axis=2).reshape(target.size, len(space.directions))
+        return Visit(embeddings.take(enrol).as_enrolment(), embeddings.take(test), target, shared)
 
     @property
     def is_usable(self) -> bool:
@@ -60,7 +62,7 @@ class _Scored:
     """One entry a trial. Scores are in deviations above the mean of the same strangers as they were recorded."""
 
     scores: Array
-    shared: Array  # (trials, directions): the products of the two sides, summed over the strongest so many
+    shared: Array
     target: Array
 
     def needed_offset(self, count: int, weight: float) -> float:
@@ -75,10 +77,9 @@ class _Scored:
         return float(scipy.special.ndtr(usual + KEPT_LEAD * (scores - usual) - lift - TAIL_DEVIATIONS).mean())
 
 
-def _score(scorer: Scorer, space: PlaceSpace, visit: Visit, usual: Array) -> _Scored:
+def _score(scorer: Scorer, visit: Visit, usual: Array) -> _Scored:
     scores = (scorer.compare(visit.enrol, visit.test) - usual.mean()) / max(usual.std(), 1e-9)
-    shared = np.cumsum(space(visit.enrol)[:, None] * space(visit.test), axis=2)
-    return _Scored(scores.ravel(), shared.reshape(scores.size, -1), visit.target.ravel())
+    return _Scored(scores.ravel(), visit.shared, visit.target.ravel())
 
 
 def _cancelling_weight(places: Sequence[_Scored], count: int) -> float:
@@ -94,8 +95,8 @@ def fit_caution(scorer: Scorer, space: PlaceSpace, groups: Sequence[Sequence[Vis
     recorded, places = list[_Scored](), list[_Scored]()
     for as_recorded, *visits in (group for group in groups if group[0].is_usable):
         usual = scorer.compare(as_recorded.enrol, as_recorded.test)[~as_recorded.target]
-        recorded.append(_score(scorer, space, as_recorded, usual))
-        places += [_score(scorer, space, visit, usual) for visit in visits if visit.is_usable]
+        recorded.append(_score(scorer, as_recorded, usual))
+        places += [_score(scorer, visit, usual) for visit in visits if visit.is_usable]
     if not places:
         raise UnsupportedError("too few held-out speakers have enough speech to be heard in simulated places")
 

@@ -19,6 +19,7 @@ from twinvox.data.folds import CUTS_PER_SIDE, MIN_RECURRING_SPEAKERS, MIN_SPEAKE
 from twinvox.data.training import Labels, Training
 from twinvox.errors import UnsupportedError
 from twinvox.groups import first_of_each, group_means, number, rank_in_group
+from twinvox.threads import side_by_side
 
 SPEAKERS_PER_VOICE_GROUP = 50
 VOICE_GROUPS = 4  # at most
@@ -49,13 +50,15 @@ class Development:
 
         Each fold's scorer has its own scale, so the scores are in deviations above its impostors'.
         """
-        embeddings, quiet, scores = self.training.embeddings, replace(options, note=lambda _: None), []
-        for fold in self.folds:
+        embeddings, quiet = self.training.embeddings, replace(options, note=lambda _: None)
+
+        def of_fold(fold: Fold) -> Array:
             others = self.training.take(fold.others)
             scorer = fit(others, quiet)
             matrix = scorer.compare(embeddings.take(fold.enrol), embeddings.take(fold.test))
-            scores.append(ImpostorScale.of(scorer, others).standardise(matrix[fold.allowed]))
-        return np.concatenate(scores)
+            return ImpostorScale.of(scorer, others).standardise(matrix[fold.allowed])
+
+        return np.concatenate(side_by_side(of_fold, self.folds))
 
     def lines_of(self, fold: Fold) -> Array:
         """True for each of `trials` that is this fold's."""

@@ -1,6 +1,7 @@
 """Tables that jobs write in shards: KIND/SET/TABLE.scp over KIND/SET/TABLE.N.ark, and plain text tables beside them."""
 
 import functools
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -75,6 +76,7 @@ class Table:
 
     def __init__(self, folder: Path, table: str) -> None:
         self._folder, self._reader = str(folder), ark.Reader()
+        self._reading = threading.Lock()  # the reader has one position in each archive
         self.index = functools.cache(
             lambda name: ark.own_scp(path) if (path := folder / name / f"{table}.scp").exists() else {}
         )
@@ -83,4 +85,5 @@ class Table:
         return key[1] in self.index(key[0])
 
     def __getitem__(self, key: Sequence[str]) -> Array:
-        return self._reader.read(self.index(key[0])[key[1]], self._folder)
+        with self._reading:
+            return self._reader.read(self.index(key[0])[key[1]], self._folder)

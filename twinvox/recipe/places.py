@@ -77,6 +77,7 @@ class SimulatedPlaces:
                     self._load(TRIALS, clips),
                     np.array([clip.cut == 0 for clip in clips]),
                     np.array([person_of_side[clip.side] for clip in clips]),
+                    self.space,
                 )
                 for clips in places.values()
             ]

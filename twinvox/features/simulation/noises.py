@@ -12,6 +12,13 @@ TALKERS = (4, 12)
 SCALE = np.array([0, 2, 4, 5, 7, 9, 11, 12, 14, 16, 17, 19])  # semitones
 
 
+def stretch_of(loop: Array, samples: int, rng: np.random.Generator) -> Array:
+    """From anywhere in it, and round again if need be."""
+    start = -rng.integers(len(loop)) % len(loop)
+    head = loop[start : start + samples]
+    return np.concatenate([head, np.resize(loop[:samples], samples - len(head))])
+
+
 def machinery(rate: int, rng: np.random.Generator) -> Array:
     """Coloured noise that may swell, and may crackle."""
     time = np.arange(LOOP_SECONDS * rate) / rate
@@ -23,7 +30,7 @@ def machinery(rate: int, rng: np.random.Generator) -> Array:
 def babble(rate: int, rng: np.random.Generator, talk: Sequence[Array]) -> Array:
     """Several voices at once."""
     voices = [talk[index] for index in rng.integers(len(talk), size=rng.integers(*TALKERS))]
-    loops = (np.resize(np.roll(voice, rng.integers(len(voice))), LOOP_SECONDS * rate) / voice.std() for voice in voices)
+    loops = (stretch_of(voice, LOOP_SECONDS * rate, rng) / voice.std() for voice in voices)
     return sum(loops, np.zeros(LOOP_SECONDS * rate))
 
 

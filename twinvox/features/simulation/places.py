@@ -1,5 +1,6 @@
 """A place is a few changes that everybody in it undergoes alike, which makes strangers sound like one another."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -26,12 +27,20 @@ Change = Callable[[Array], Array]
 
 
 def _filtered(response: Array) -> Change:
-    return lambda samples: scipy.signal.oaconvolve(samples, response.astype(np.float32))[: len(samples)]
+    @functools.cache  # a place's clips mostly have one length
+    def spectrum(size: int) -> Array:
+        return scipy.fft.rfft(response.astype(np.float32), size)
+
+    def convolve(samples: Array) -> Array:
+        size = scipy.fft.next_fast_len(len(samples) + len(response), real=True)
+        return scipy.fft.irfft(scipy.fft.rfft(samples, size) * spectrum(size), size)[: len(samples)]
+
+    return convolve
 
 
 def _mixed_with(loop: Array, rng: np.random.Generator) -> Change:
     loop = (loop / loop.std() * 10 ** (-rng.uniform(*SNR_DB) / 20)).astype(np.float32)
-    return lambda samples: samples + samples.std() * np.resize(np.roll(loop, rng.integers(len(loop))), len(samples))
+    return lambda samples: samples + samples.std() * noises.stretch_of(loop, len(samples), rng)
 
 
 def _draw_change(name: str, rate: int, rng: np.random.Generator, talk: Sequence[Array]) -> Change:
