@@ -17,6 +17,7 @@ ROOMS = [
     "backend",
     "extractors",
     "systems",
+    "diarization",
     "serving",
     "recipe",
 ]

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from twinvox.data.embeddings import Embedding
     from twinvox.errors import InputError
     from twinvox.evaluation.figures import Metrics, metrics
+    from twinvox.evaluation.turn_errors import TurnErrors, turn_errors
+    from twinvox.io.rttm import Turn
+    from twinvox.serving.diarizing import Diarization
     from twinvox.serving.model import Model
     from twinvox.serving.model_folder import load
     from twinvox.serving.notebook import Backend, fit
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Backend",
+    "Diarization",
     "Embedding",
     "Identification",
     "InputError",
@@ -24,14 +28,18 @@ __all__ = [
     "Model",
     "Rule",
     "Store",
+    "Turn",
+    "TurnErrors",
     "Verdict",
     "fit",
     "load",
     "metrics",
     "systems",
+    "turn_errors",
 ]
 _HOMES = {
     "Backend": "serving.notebook",
+    "Diarization": "serving.diarizing",
     "Embedding": "data.embeddings",
     "Identification": "serving.store",
     "InputError": "errors",
@@ -39,10 +47,13 @@ _HOMES = {
     "Model": "serving.model",
     "Rule": "serving.verdict",
     "Store": "serving.store",
+    "Turn": "io.rttm",
+    "TurnErrors": "evaluation.turn_errors",
     "Verdict": "serving.verdict",
     "fit": "serving.notebook",
     "load": "serving.model_folder",
     "metrics": "evaluation.figures",
+    "turn_errors": "evaluation.turn_errors",
 }
 
 

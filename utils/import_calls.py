@@ -3,39 +3,53 @@
 
 Make a --local-train directory from a folder of calls. Nobody has to know who recurs.
 
-Each channel of a two-channel call is one speaker; with --rttm, each of the diarizer's speakers is.
+Each channel of a two-channel call is one speaker. A mono call is split by --model, or by another diarizer's --rttm.
 Overlapped speech and crosstalk are left out.
 """
 
+from argparse import Namespace
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from twinvox.data.importing.advice import Advice
 from twinvox.data.importing.files import Heard, Ids, Skipped, drop_copies, find_audio, for_each, listen, mostly_narrow
-from twinvox.data.importing.options import add_channel_option, add_jobs_option
+from twinvox.data.importing.options import add_channel_option, add_jobs_option, whole_from
 from twinvox.data.importing.turns import channel_turns, on_their_channels, without_overlap
 from twinvox.data.speech import segment_bounds
+from twinvox.diarization.agents import find_agents
 from twinvox.errors import Faults, InputError, run_command
 from twinvox.features.bandwidth import WIDE_RATE
 from twinvox.features.frontend import AudioSignal, FrontEnd
 from twinvox.io.audio import Recording
 from twinvox.io.datadir import Utterance
 from twinvox.io.datadir_writer import write_data_dir
-from twinvox.io.rttm import Turn, read_rttm
-from twinvox.io.text import normal_id
+from twinvox.io.rttm import Turn, read_rttm, rttm_files, rttm_lines, rttm_name
 from twinvox.recipe.tool import default_front_end, tool_parser
-from twinvox.workflow.files import new_folder
+from twinvox.serving.mono_calls import Call, CallDiarizer
+from twinvox.workflow.files import new_folder, write_lines
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def diarized(rttm: Path, paths: list[Path], skipped: Skipped) -> dict[Path, list[Turn]]:
-    """RTTM names a recording by its file's name, with or without the extension."""
-    turns = read_rttm(sorted(rttm.rglob("[!.]*.[rR][tT][tT][mM]")) if rttm.is_dir() else [rttm])
-    files, faults, found = defaultdict(list), Faults(), dict[Path, list[Turn]]()
+@dataclass(frozen=True)
+class Parted:
+    """One file, and who speaks alone when."""
+
+    sound: Heard
+    turns: list[Turn]
+    diarized: Call | None = None  # by --model
+
+
+def given_turns(rttm: Path, paths: list[Path], skipped: Skipped) -> dict[Path, list[Turn]]:
+    """RTTM names a recording by its file's name, with or without the extension, or by its path."""
+    turns, files, faults, found = read_rttm(rttm_files(rttm)), defaultdict(list), Faults(), dict[Path, list[Turn]]()
     for path in paths:
-        for name in {"_".join(normal_id(name).split()) for name in (path.name, path.stem)}:
+        for name in set(map(rttm_name, (path.name, path.stem, str(path)))):
             files[name].append(path)
     for name, own in turns.items():
         if len(files[name]) == 1:
@@ -48,68 +62,124 @@ def diarized(rttm: Path, paths: list[Path], skipped: Skipped) -> dict[Path, list
     return {path: without_overlap(own) for path, own in found.items()}
 
 
-def hear(path: Path, front_end: FrontEnd, given: dict[Path, list[Turn]]) -> tuple[Heard, list[Turn]]:
+def part(path: Path, front_end: FrontEnd, given: dict[Path, list[Turn]], diarize: CallDiarizer | None) -> Parted:
     recording = Recording(path, WIDE_RATE)
-    heard = listen(recording)
+    sound = listen(recording)
     if given:
-        return heard, on_their_channels(given[path], recording)
+        return Parted(sound, on_their_channels(given[path], recording))
+    if diarize and sound.talker is not None:
+        call = diarize(path, sound.digest)
+        return Parted(sound, on_their_channels(call.sure_turns, recording), call)
     if recording.channels != 2 or not recording.channels_differ:
-        return heard, []
+        return Parted(sound, [])
     signals = (AudioSignal(front_end.mfcc, [(partial(recording.read, side), recording.length)]) for side in (0, 1))
-    return heard, list(channel_turns(front_end, signals, recording.talker))
+    return Parted(sound, list(channel_turns(front_end, signals, recording.talker)))
 
 
-def utterance_of(
-    turn: Turn, call: str, speaker: str, path: Path, sound: Heard, customer_channel: int | None
-) -> Utterance:
-    channel = turn.channel
-    if channel is None and customer_channel is not None:
-        raise InputError(f"{path} has one channel, so --customer-channel cannot tell who is who. Drop the option.")
+def utterance_of(turn: Turn, call: str, speaker: str, path: Path, sound: Heard) -> Utterance:
     utterance = Utterance(
         id=f"{speaker}-{round(100 * turn.start):07d}",
         speaker=speaker,
-        recording=call if channel is None else f"{call}-{channel + 1}",
+        recording=call if turn.channel is None else f"{call}-{turn.channel + 1}",
         conversation=call,
         entry=str(path),
         folder="",
-        channel=channel,
+        channel=turn.channel,
         start=turn.start,
         end=turn.end,
         seconds=turn.end - turn.start,
-        agent=customer_channel not in (None, channel),
     )
     segment_bounds(utterance, sound.seconds)
     return utterance
 
 
-def main() -> None:
+def agents_by_voice(files: Mapping[Path, Parted]) -> set[tuple[Path, str]]:
+    """Among the speakers that --model has found."""
+    diarized = {path: file.diarized for path, file in files.items() if file.diarized}
+    voices = {(path, name): own for path, call in diarized.items() for name, own in call.directions.items()}
+    if not voices:
+        return set()
+    are_agents = find_agents(np.array(list(voices.values())), np.array([str(path) for path, _ in voices]))
+    return {voice for voice, is_agent in zip(voices, are_agents, strict=True) if is_agent}
+
+
+def is_on_agents_channel(turn: Turn, path: Path, customer_channel: int | None) -> bool:
+    if turn.channel is None and customer_channel is not None:
+        raise InputError(f"{path} has one channel, so --customer-channel cannot tell who is who. Drop the option.")
+    return customer_channel not in (None, turn.channel)
+
+
+def utterances_of(
+    files: Mapping[Path, Parted], calls: Mapping[Path, str], customer_channel: int | None
+) -> Iterator[Utterance]:
+    speakers, faults, agents = Ids(), Faults(), agents_by_voice(files)
+    for path, file in files.items():
+        with faults.collecting():
+            for turn in file.turns:
+                speaker = speakers(f"{calls[path]}-{turn.speaker}", (path, turn.speaker))
+                by_channel = not file.diarized and is_on_agents_channel(turn, path, customer_channel)
+                is_agent = by_channel or (path, turn.speaker) in agents
+                yield replace(utterance_of(turn, calls[path], speaker, path, file.sound), agent=is_agent)
+    faults.raise_any()
+
+
+def parse() -> Namespace:
     parser = tool_parser(__doc__, calls="a folder of audio", out="a new folder")
-    parser.add_argument("--rttm", type=Path, help="a diarizer's file, or a folder of them")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--model", type=Path, metavar="DIR", help="a run's model/ folder, to diarize mono calls with")
+    source.add_argument("--rttm", type=Path, help="a diarizer's file, or a folder of them")
+    parser.add_argument("--speakers", type=whole_from(1), help="with --model: in each call [it is found]")
     add_channel_option(parser, "--customer-channel", "A or B; the other channel is an agent's")
     add_jobs_option(parser)
-    options, skipped, front_end = parser.parse_args(), Skipped(), default_front_end(ROOT, WIDE_RATE)
+    options = parser.parse_args()
+    if options.speakers and not options.model:
+        raise InputError("--speakers is for the calls that --model diarizes. Add that, or drop this.")
+    return options
+
+
+def read_calls(options: Namespace, diarize: CallDiarizer | None, skipped: Skipped) -> dict[Path, Parted]:
+    paths, front_end = find_audio(options.calls, skipped), default_front_end(ROOT, WIDE_RATE)
+    given = given_turns(options.rttm, paths, skipped) if options.rttm else {}
+    files = for_each(sorted(given) or paths, lambda path: part(path, front_end, given, diarize), options.nj, skipped)
+    files = {path: files[path] for path in drop_copies(((path, file.sound) for path, file in files.items()), skipped)}
+    for path in (path for path, file in files.items() if not file.turns):
+        was_parted = files[path].sound.channels_differ or given or diarize
+        skipped.append(("without speech" if was_parted else "not two-channel", path, ""))
+    return files
+
+
+def nothing_found(options: Namespace, skipped: Skipped) -> InputError:
+    if not options.model:
+        return InputError(
+            f"{options.calls} has no call with speech on two channels. For mono calls, give --model or --rttm."
+        )
+    reason = next((f" The first fault: {details}" for kind, _, details in skipped if kind == "unreadable"), "")
+    return InputError(f"{options.calls} has no call in which a speaker talks alone for a few seconds.{reason}")
+
+
+def main() -> None:
+    options, skipped, ids = parse(), Skipped(), Ids()
+    diarize = CallDiarizer(options.model, options.speakers, options.out) if options.model else None
     with new_folder(options.out) as folder:
-        paths = find_audio(options.calls, skipped)
-        given = diarized(options.rttm, paths, skipped) if options.rttm else {}
-        results = for_each(sorted(given) or paths, lambda path: hear(path, front_end, given), options.nj, skipped)
-        heard = drop_copies(((path, sound) for path, (sound, _) in results.items()), skipped)
-        calls, speakers, utterances, faults = Ids(), Ids(), [], Faults()
-        for path, sound in heard.items():
-            call = calls("-".join(path.relative_to(options.calls.absolute()).with_suffix("").parts), path)
-            if not (turns := results[path][1]):
-                skipped.append(("without speech" if sound.channels_differ or given else "not two-channel", path, ""))
-            with faults.collecting():
-                for turn in turns:
-                    speaker = speakers(f"{call}-{turn.speaker}", (call, turn.speaker))
-                    utterances.append(utterance_of(turn, call, speaker, path, sound, options.customer_channel))
-        faults.raise_any()
-        if not utterances:
-            raise InputError(f"{options.calls} has no call with speech on two channels. For mono calls, give --rttm.")
+        files, root = read_calls(options, diarize, skipped), options.calls.absolute()
+        calls = {path: ids("-".join(path.relative_to(root).with_suffix("").parts), path) for path in files}
+        if not (utterances := list(utterances_of(files, calls, options.customer_channel))):
+            raise nothing_found(options, skipped)
         write_data_dir(folder, utterances)
         skipped.write(folder)
+        if diarized := {calls[path]: file.diarized.turns for path, file in files.items() if file.diarized}:
+            write_lines(
+                folder / "diarized.rttm", (line for call, turns in diarized.items() for line in rttm_lines(call, turns))
+            )
+    if diarize:
+        diarize.forget()
     call_count, sides = len({u.conversation for u in utterances}), len({u.speaker for u in utterances})
     summary = f"{call_count} calls, {sides} local speakers, {sum(u.seconds or 0 for u in utterances) / 3600:.1f} h"
-    advice = Advice.for_calls(ROOT, options.out, utterances).for_audio(mostly_narrow(heard.values()))
+    if diarized:
+        summary += f"; {len({u.speaker for u in utterances if u.agent})} of the speakers are agents"
+    advice = Advice.for_calls(ROOT, options.out, utterances).for_audio(
+        mostly_narrow([own.sound for own in files.values()])
+    )
     print(*skipped.summary(), summary, *advice, sep="\n")
 
 

@@ -34,11 +34,20 @@ class LazyRows:
 
 
 @dataclass(frozen=True)
+class Talker:
+    """One of several speakers in a recording."""
+
+    start: float  # of its first turn
+    seconds: float  # of all its turns
+
+
+@dataclass(frozen=True)
 class Embedding:
     vector: Array
     seconds: float  # of speech; NaN if unknown
     supervector: Array | None = None
     fingerprints: Array | None = None  # of its audio, one a frame, by which a store knows that audio again
+    talkers: tuple[Talker, ...] = ()  # if its audio is a blend of several speakers
 
 
 @dataclass(frozen=True)

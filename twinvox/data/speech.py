@@ -57,6 +57,12 @@ def stretch(
     return lambda span: recording.read(picked, slice(first + span.start, first + span.stop)), max(0, stop - first)
 
 
+def mixed(recording: Recording) -> tuple[Reader, int]:
+    """The mean of all its channels."""
+    channels = range(recording.channels)
+    return lambda span: np.mean([recording.read(channel, span) for channel in channels], axis=0), recording.length
+
+
 class SignalReader:
     """Keeps the last few recordings, so that all their segments and channels come from one decoding."""
 

@@ -1,4 +1,4 @@
-"""What a network is given to hear. It was trained on speech with its pauses, so only long ones are taken out."""
+"""Runs of speech, and the pauses between them."""
 
 import numpy as np
 
@@ -13,7 +13,22 @@ def runs(mask: Array) -> Array:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
+def near(mask: Array, frames: int) -> Array:
+    """True within that many frames of a true one."""
+    totals = np.cumsum(np.pad(mask, (frames + 1, frames)), dtype=np.int32)
+    return totals[2 * frames + 1 :] > totals[: len(mask)]
+
+
+def bridged(speech: Array, frames: int) -> Array:
+    """With the pauses of up to that many frames filled in."""
+    filled = speech.copy()
+    for first, stop in runs(~speech):
+        filled[first:stop] = stop - first <= frames and first > 0 and stop < len(speech)
+    return filled
+
+
 def with_short_pauses(speech: Array) -> Array:
+    """What a network is given to hear. It was trained on speech with its pauses, so only long ones are taken out."""
     heard = np.full(len(speech), speech.any())
     for first, stop in runs(~speech):
         if stop - first > LONGEST_PAUSE_FRAMES:

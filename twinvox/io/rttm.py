@@ -66,6 +66,11 @@ def _fault(path: Path, number: int) -> str:
     return f"{path}, line {number}: write SPEAKER file channel start duration <NA> <NA> speaker."
 
 
+def rttm_files(path: Path) -> list[Path]:
+    """A file, or those of a folder."""
+    return sorted(path.rglob("[!.]*.[rR][tT][tT][mM]")) if path.is_dir() else [path]
+
+
 def read_rttm(paths: Iterable[Path]) -> dict[str, list[Turn]]:
     """The SPEAKER lines, by recording."""
     found, faults = defaultdict(list), Faults()
@@ -89,3 +94,16 @@ def read_rttm(paths: Iterable[Path]) -> dict[str, list[Turn]]:
         channels = _channels(channel for _, channel, _, _ in rows)
         turns[name] = [Turn(speaker, channels[channel], start, end) for speaker, channel, start, end in rows]
     return turns
+
+
+def rttm_name(text: str) -> str:
+    """Its fields are parted by spaces, so a name can hold none."""
+    return "_".join(normal_id(text).split()) or "_"
+
+
+def rttm_lines(recording: str, turns: Iterable[Turn]) -> list[str]:
+    return [
+        f"SPEAKER {rttm_name(recording)} {(turn.channel or 0) + 1} {turn.start:.3f} {turn.end - turn.start:.3f} "
+        f"{ABSENT} {ABSENT} {rttm_name(turn.speaker)} {ABSENT} {ABSENT}"
+        for turn in turns
+    ]

@@ -171,8 +171,11 @@ class OneOffTotalVariability(TotalVariability):
     """For an utterance or two, summing afresh is several times quicker than first keeping each Gaussian's product."""
 
     _AT_ONCE = 32  # Gaussians, which stay in the cache
+    _FEW = 2
 
     def _summed_grams(self, counts: Array) -> Array:
+        if len(counts) > self._FEW or "_grams" in vars(self):
+            return super()._summed_grams(counts)
         sums = np.zeros((len(counts), self.rank, self.rank), np.float32)
         for first in range(0, len(self._blocks), self._AT_ONCE):
             part = slice(first, first + self._AT_ONCE)

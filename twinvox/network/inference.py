@@ -17,7 +17,8 @@ from twinvox.network.description import Description
 
 BATCH_FRAMES = 1000  # a larger batch leaves the cache, and is no faster
 GROUP_FRAMES = 8000  # of one length are run in a row, as every change of length costs time
-GROUPS_IN_FLIGHT = 2
+GROUPS_IN_FLIGHT = 2  # for each worker
+MOST_WORKERS = 8  # a short window is too little work to share among threads, so several run at once
 WORTH_COMPILING_FRAMES = 30_000
 SHORTEST_COMPILED_FRAMES = 298  # the shortest that stage 5 tries; OpenVINO cannot run CAM++ on 2 s
 Name = TypeVar("Name")
@@ -49,12 +50,19 @@ def batch_size(description: Description, frames: int) -> int:
     return max(1, BATCH_FRAMES // frames) if description.takes_batches else 1
 
 
+def _named(names: Sequence[Name], vectors: Array) -> list[tuple[Name, Array]]:
+    if not np.isfinite(vectors).all():
+        raise InputError("the network gave NaN or infinity. Export it again, in float32.")
+    return list(zip(names, vectors.astype(np.float32), strict=True))
+
+
 class Inference:
     """`precision` is what the compiled engine was shown to be right in; None keeps to the interpreted one."""
 
     def __init__(self, onnx: bytes, description: Description, precision: str | None, threads: int) -> None:
         self._description, self._precision = description, precision
         self._network = onnx, description.output, threads
+        self._workers = min(threads, MOST_WORKERS)
         self._common_frames = 0
         self._turn = threading.Lock()  # a server's threads may share a model
 
@@ -82,19 +90,17 @@ class Inference:
         with self._turn:
             if self._takes_compiled(windows):
                 vectors = in_batches(self._compiled, windows, batch_size(self._description, len(windows[0])))
-            else:
-                vectors = in_batches(self._interpreted, windows, 1)
-        if not np.isfinite(vectors).all():
-            raise InputError("the network gave NaN or infinity. Export it again, in float32.")
-        return list(zip(names, vectors.astype(np.float32), strict=True))
+                return _named(names, vectors)
+            engine = self._interpreted
+        return _named(names, in_batches(engine, windows, 1))  # this one takes several callers at once
 
     def __call__(self, windows: Iterable[tuple[Name, Array]]) -> Iterator[tuple[Name, Array]]:
         """Each window's vector, in any order. `windows` is drawn on the caller's thread."""
         in_flight = deque[Future[list[tuple[Name, Array]]]]()
-        with ThreadPoolExecutor(1) as worker:
+        with ThreadPoolExecutor(self._workers) as workers:
             for group in _groups(windows):
-                in_flight.append(worker.submit(self._run, group))
-                if len(in_flight) > GROUPS_IN_FLIGHT:
+                in_flight.append(workers.submit(self._run, group))
+                if len(in_flight) > GROUPS_IN_FLIGHT * self._workers:
                     yield from in_flight.popleft().result()
             for future in in_flight:
                 yield from future.result()

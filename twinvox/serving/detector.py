@@ -13,13 +13,16 @@ from twinvox.arrays import Array
 from twinvox.errors import InputError
 from twinvox.features.frontend import Reader
 from twinvox.features.mfcc import FRAMES_PER_SECOND
+from twinvox.features.pauses import near
 from twinvox.features.talk import talk_frames
 from twinvox.network import hub
 from twinvox.network.silero import Silero
+from twinvox.progress import counted
 
 SIGNAL, SILERO, NONE = NAMES = ("signal", "silero", "none")
 FILE = "detector.onnx"
 BLOCK_SECONDS = 30  # which bounds memory
+EDGE_FRAMES = 30  # a network is late to a word, and the VAD is not
 Choice = str | os.PathLike[str]
 
 
@@ -27,11 +30,25 @@ Choice = str | os.PathLike[str]
 class Detector:
     talk_frames: Callable[[Array, int], Array]  # of samples at a rate
     onnx: bytes | None = None
+    speech_frames: Callable[[Array, int], Array] | None = None  # if it is sharp enough to find the speech itself
 
     def talk(self, read: Reader, length: int, rate: int) -> Array:
         """True for each frame that lies in a stretch of talk."""
-        bounds = [*(block * BLOCK_SECONDS * rate for block in range(max(1, length // (BLOCK_SECONDS * rate)))), length]
-        return np.concatenate([self.talk_frames(read(slice(*span)), rate) for span in pairwise(bounds)])
+        return _in_blocks(self.talk_frames, read, length, rate)
+
+    def speech(self, read: Reader, length: int, rate: int, by_vad: Array) -> Array:
+        """True for each frame of speech."""
+        if not self.speech_frames:
+            return by_vad & self.talk(read, length, rate)[: len(by_vad)]
+        found = _in_blocks(self.speech_frames, read, length, rate)[: len(by_vad)]
+        return found | (by_vad & near(found, EDGE_FRAMES))
+
+
+def _in_blocks(decide: Callable[[Array, int], Array], read: Reader, length: int, rate: int) -> Array:
+    bounds = [*(block * BLOCK_SECONDS * rate for block in range(max(1, length // (BLOCK_SECONDS * rate)))), length]
+    return np.concatenate(
+        [decide(read(slice(*span)), rate) for span in counted(list(pairwise(bounds)), "finding talk")]
+    )
 
 
 def _everywhere(samples: Array, rate: int) -> Array:
@@ -42,7 +59,8 @@ BY_SIGNAL = Detector(talk_frames)
 
 
 def by_silero(onnx: bytes) -> Detector:
-    return Detector(Silero(onnx).talk_frames, onnx)
+    silero = Silero(onnx)
+    return Detector(silero.talk_frames, onnx, silero.speech)
 
 
 def choose_detector(choice: Choice) -> Detector:

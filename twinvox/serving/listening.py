@@ -69,6 +69,10 @@ class Listener:
         (read, length), needs_wide_band = part, self.extractor.least_rate == WIDE_RATE
         return needs_wide_band and is_narrowband(read(slice(0, min(length, BANDWIDTH_SECONDS * WIDE_RATE))))
 
+    def check_band(self, part: Part, name: object) -> None:
+        if self._is_too_narrow(part):
+            raise NarrowbandError(name, WIDE_RATE)
+
     def fingerprints(self, part: Part) -> Array:
         """One a frame; 0 in a prompt that the model knows."""
         (read, length), front_end = part, self.extractor.front_end
@@ -76,14 +80,21 @@ class Listener:
         cepstra = front_end.mfcc.cepstra(front_end.mfcc.power(samples))
         return fingerprints(cepstra) * ~front_end.prompt_frames(cepstra)
 
-    def embed(self, part: Part, name: object) -> Embedding:
-        audio = self.talk_in(part, name)
+    def embed_speech(self, audio: Audio, name: object) -> Embedding:
+        """Of audio that is known to be talk."""
         (embedding,) = self.extractor.embed(audio, [(0, audio.frames)])
         if not embedding:
             raise NoSpeechError(name)
         if embedding.seconds < MIN_SPEECH_SECONDS:
             raise TooLittleSpeechError(name, f"only {embedding.seconds:.2f} s of speech")
+        return embedding
+
+    def marked(self, embedding: Embedding, part: Part) -> Embedding:
+        """With the fingerprints of the recording that it came from."""
         return replace(embedding, fingerprints=self.fingerprints(part).astype(np.uint32))
+
+    def embed(self, part: Part, name: object) -> Embedding:
+        return self.marked(self.embed_speech(self.talk_in(part, name), name), part)
 
     def embed_utterances(self, utterances: Sequence[Utterance]) -> dict[str, Embedding]:
         """By id, and in batches; without those that hold too little speech."""

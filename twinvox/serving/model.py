@@ -3,9 +3,10 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 import numpy as np
 import soxr
@@ -15,18 +16,24 @@ from twinvox.backend.caution import Caution, unknown_place_lift
 from twinvox.backend.scorers.calibrated import Calibrated
 from twinvox.backend.scorers.localised import Localised
 from twinvox.backend.strangers import Strangers
+from twinvox.backend.transforms import Transform
 from twinvox.data.embeddings import Embedding, Embeddings
-from twinvox.data.speech import NarrowbandError, decode, stretch
+from twinvox.data.speech import NarrowbandError, decode, mixed, stretch
+from twinvox.diarization.windows import plda_space
 from twinvox.errors import InputError, describe
 from twinvox.evaluation.rates import Rates
 from twinvox.extractors.given import GivenVectors
 from twinvox.extractors.interface import Extractor, SoundExtractor
+from twinvox.extractors.ivector import IvectorExtractor
 from twinvox.io.sources import Stream
+from twinvox.serving.blends import WHOLE, check_one_speaker
 from twinvox.serving.detector import BY_SIGNAL, Detector
+from twinvox.serving.diarizing import Diarization, Diarizer
 from twinvox.serving.listening import Listener, Part
 from twinvox.serving.verdict import Finding, Rule, Verdict, judge
 
 File = str | os.PathLike[str] | bytes | IO[bytes]
+Pick = int | Literal["all"] | None  # among the speakers of a recording
 Enrolment = Embedding | Sequence[Embedding]
 
 
@@ -38,7 +45,7 @@ class FileError(InputError):
     code = "file"
 
 
-def _source_of(file: File) -> Path | Stream:
+def source_of(file: File) -> Path | Stream:
     if isinstance(file, str | os.PathLike):
         return Path(file)
     if isinstance(file, bytes | bytearray | memoryview):
@@ -71,30 +78,28 @@ class Model:
             raise InputError(f"{self.folder} was trained on ready {self.extractor.takes}, and cannot take audio.")
         return Listener(self.extractor, self.detector)
 
-    def open_audio(self, source: Path | Stream, channel: int | None = None) -> Part:
+    @cached_property
+    def diarizer(self) -> Diarizer:
+        """A network's vectors are best left as they are. I-vectors gain from what PLDA has learnt."""
+        by_plda = plda_space(self.scorer) if isinstance(self.extractor, IvectorExtractor) else None
+        return Diarizer(self.listener, by_plda or Transform(self.centre))
+
+    def open_audio(self, source: Path | Stream, channel: int | None = None, mix: bool = False) -> Part:
+        """With `mix`, channels that have different talkers are heard together, unless one is named."""
         extractor = self.listener.extractor
         try:
-            return stretch(decode(source, extractor.sample_rate, extractor.least_rate), channel)
+            recording = decode(source, extractor.sample_rate, extractor.least_rate)
+            return (
+                mixed(recording)
+                if mix and channel is None and recording.talker is None
+                else stretch(recording, channel)
+            )
         except NarrowbandError:
             raise
         except InputError as error:
             raise BadAudioError(str(error)) from None
 
-    def embed(self, path: File, channel: int | None = None) -> Embedding:
-        """An audio file: its path, its bytes, or the open file. `channel`, from 0, is needed only for a call."""
-        source = _source_of(path)
-        return self.listener.embed(self.open_audio(source, channel), source)
-
-    def embed_each(self, paths: Iterable[File], channel: int | None = None) -> Iterator[Embedding | InputError]:
-        """A file that gives no embedding gives its error, and the others go on."""
-        for path in paths:
-            try:
-                yield self.embed(path, channel)
-            except (InputError, OSError) as error:
-                yield error if isinstance(error, InputError) else FileError(describe(error))
-
-    def embed_samples(self, samples: Array, rate: int) -> Embedding:
-        """One channel of floats scaled to ±1."""
+    def _part_of(self, samples: Array, rate: int) -> Part:
         extractor, samples = self.listener.extractor, np.asarray(samples)
         if samples.ndim != 1 or samples.dtype.kind != "f" or not np.isfinite(samples).all():
             raise BadAudioError("the samples must be one channel of finite floats, scaled to ±1.")
@@ -102,7 +107,44 @@ class Model:
             raise NarrowbandError("the samples", extractor.least_rate)
         samples = samples.astype(np.float32)
         samples = samples if rate == extractor.sample_rate else soxr.resample(samples, rate, extractor.sample_rate)
-        return self.listener.embed((samples.__getitem__, len(samples)), "the samples")
+        return samples.__getitem__, len(samples)
+
+    def _embed(self, part: Part, name: object, speaker: Pick) -> Embedding:
+        if speaker is None:
+            return replace(self.listener.embed(part, name), talkers=self.diarizer.talkers(part, name))
+        return self.listener.embed(part, name) if speaker == WHOLE else self.diarizer.pick(part, speaker, name)
+
+    def embed(self, path: File, channel: int | None = None, speaker: Pick = None) -> Embedding:
+        """An audio file: its path, its bytes, or the open file. `channel`, from 0, is needed only for a call.
+
+        `speaker` picks one of several, by the number that `diarize` gives. "all" takes it for one person's, unchecked.
+        """
+        source = source_of(path)
+        return self._embed(self.open_audio(source, channel, mix=speaker not in (None, WHOLE)), source, speaker)
+
+    def embed_each(
+        self, paths: Iterable[File], channel: int | None = None, speaker: Pick = None
+    ) -> Iterator[Embedding | InputError]:
+        """A file that gives no embedding gives its error, and the others go on."""
+        for path in paths:
+            try:
+                yield self.embed(path, channel, speaker)
+            except (InputError, OSError) as error:
+                yield error if isinstance(error, InputError) else FileError(describe(error))
+
+    def embed_samples(self, samples: Array, rate: int, speaker: Pick = None) -> Embedding:
+        """One channel of floats scaled to ±1."""
+        return self._embed(self._part_of(samples, rate), "the samples", speaker)
+
+    def diarize(self, path: File, speakers: int | None = None, channel: int | None = None) -> Diarization:
+        """Who spoke when. It finds the number of `speakers`, unless that is given."""
+        source = source_of(path)
+        return Diarization.of(
+            self.diarizer.timeline(self.open_audio(source, channel, mix=True), source, speakers), channel
+        )
+
+    def diarize_samples(self, samples: Array, rate: int, speakers: int | None = None) -> Diarization:
+        return Diarization.of(self.diarizer.timeline(self._part_of(samples, rate), "the samples", speakers))
 
     def embed_vector(self, vector: Array, seconds: float = float("nan"), name: object = "the vector") -> Embedding:
         """For a model trained with --vectors: an embedding from the same extractor."""
@@ -136,6 +178,9 @@ class Model:
         return Finding(llr, *seconds, "none", self.rates, self.system, anywhere)
 
     def verify(self, enrolment: Enrolment, test: Embedding, rule: Rule | None = None) -> Verdict:
+        for embedding in as_list(enrolment):
+            check_one_speaker(embedding, "the enrolment")
+        check_one_speaker(test, "the test")
         return judge(self.finding(as_list(enrolment), test), rule or Rule())
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -12,15 +13,19 @@ from twinvox.arrays import Array
 from twinvox.backend.sides import slices
 from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
+from twinvox.serving.blends import check_one_speaker
 from twinvox.serving.cohort import Cohort
 from twinvox.serving.copies import are_new, check_fresh
-from twinvox.serving.model import Enrolment, Model, as_list
+from twinvox.serving.diarizing import Diarization, labels_for
+from twinvox.serving.listening import NoSpeechError
+from twinvox.serving.model import Enrolment, File, Model, as_list, source_of
 from twinvox.serving.records import Records, Speaker, checked_name, open_records
 from twinvox.serving.verdict import Rule, Verdict, judge
 
 BLOCK_SPEAKERS = 512
 SHORTLIST = 200  # the speakers nearest by cosine get the full score
 ANCHORS = 20  # a new recording is compared with at most this many of its name's, the first
+NAMING_SECONDS = 30  # of a diarized speaker; more changes little
 
 
 class OtherSpeakerError(InputError):
@@ -77,6 +82,8 @@ class Store:
         if not recordings:
             raise InputError(f"there is no recording to enrol '{name}' on. Give one or more.")
         sources = sources or [f"recording {number + 1}" for number in range(len(recordings))]
+        for recording, source in () if force else zip(recordings, sources, strict=True):
+            check_one_speaker(recording, source)
         with open_records(self.path, self.model, write=True) as records:
             before = records.recordings(name, missing_ok=True)
             rows = np.flatnonzero(are_new(recordings, before, self.model)).tolist()
@@ -91,12 +98,17 @@ class Store:
     def verify(self, name: str, test: Embedding, rule: Rule | None = None) -> Verdict:
         """With no `rule`, by the one that is saved with the store."""
         name = checked_name(name)
+        check_one_speaker(test, "the test")
         with open_records(self.path, self.model) as records:
             enrolment, cohort, rule = records.recordings(name), self._current_cohort(records), rule or records.rule
         check_fresh(test, name, enrolment, self.model)
         return judge(cohort.finding(name, enrolment, test), rule or Rule())
 
     def identify(self, test: Embedding, rule: Rule | None = None) -> Identification:
+        check_one_speaker(test, "the test")
+        return self._identify(test, rule, must_be_fresh=True)
+
+    def _identify(self, test: Embedding, rule: Rule | None, must_be_fresh: bool) -> Identification:
         with open_records(self.path, self.model) as records:
             names, vectors = records.pooled_vectors()
             rows = _nearest_by_cosine(vectors, test.vector, self.model.centre.astype(np.float32))
@@ -104,12 +116,26 @@ class Store:
             cohort, rule = self._current_cohort(records, names), rule or records.rule
         ratios = dict(zip(shortlist, self.model.score_each(list(shortlist.values()), test).tolist(), strict=True))
         name, *others = sorted(ratios, key=lambda name: -ratios[name])
-        check_fresh(test, name, shortlist[name], self.model)
+        if must_be_fresh:
+            check_fresh(test, name, shortlist[name], self.model)
         verdict = judge(cohort.finding(name, shortlist[name], test), rule or Rule(), len(names))
         # What the local voices have taken off the first comes off all alike.
         candidates = [(own, verdict.llr + (ratios[own] - ratios[name])) for own in (name, *others)]
         found = name if verdict.accept else None
         return Identification(**vars(verdict), name=found, candidates=candidates, enrolled=len(names))
+
+    def diarize(
+        self, path: File, speakers: int | None = None, channel: int | None = None, rule: Rule | None = None
+    ) -> Diarization:
+        """As the model does, but a speaker whom `identify` would accept has that name."""
+        source, diarizer = source_of(path), self.model.diarizer
+        timeline = diarizer.timeline(part := self.model.open_audio(source, channel, mix=True), source, speakers)
+        names: list[str | None] = [None] * timeline.speakers
+        for speaker in range(timeline.speakers):
+            with suppress(NoSpeechError):
+                voice = diarizer.voice(part, timeline, speaker, source, NAMING_SECONDS)
+                names[speaker] = self._identify(voice, rule, must_be_fresh=False).name
+        return Diarization.of(timeline, channel, labels_for(names))
 
     def remove(self, name: str) -> None:
         with open_records(self.path, write=True) as records:

@@ -11,7 +11,8 @@ from twinvox.data.embeddings import Embedding
 from twinvox.errors import InputError
 from twinvox.io.sources import Stream
 from twinvox.io.vectors import read_vector_file, read_vector_stream
-from twinvox.serving.model import Model
+from twinvox.serving.blends import WHOLE, check_one_speaker
+from twinvox.serving.model import Model, Pick
 from twinvox.serving.model_folder import load
 from twinvox.serving.verdict import Rule
 
@@ -19,18 +20,23 @@ FEW_FILES = 2
 STDIN = "-"
 
 
-def model_of(options: Namespace) -> Model:
+def model_of(options: Namespace, one_off: bool = True) -> Model:
     model, files = load(options.model, options.detector), getattr(options, "audio", ())
     Thread(target=model.scorer.get_ready).start()  # on a second core, while this one loads the front end
-    is_one_off = 0 < len(files) <= FEW_FILES and not any(map(os.path.isdir, files))
+    is_one_off = one_off and 0 < len(files) <= FEW_FILES and not any(map(os.path.isdir, files))
     return replace(model, extractor=model.extractor.for_one_off()) if is_one_off else model
 
 
-def embedding_of(model: Model, name: str, options: Namespace) -> Embedding:
+def embedding_of(model: Model, name: str, options: Namespace, speaker: Pick, option: str = "--speaker") -> Embedding:
+    """Of one voice. `speaker` is what `option` has picked."""
     if model.extractor.takes == "vectors":
+        if speaker not in (None, WHOLE):
+            raise InputError(f"{option} picks among the speakers of audio, and this model takes vectors. Drop it.")
         vector = read_vector_stream(Stream("<stdin>", sys.stdin.buffer)) if name == STDIN else read_vector_file(name)
         return model.embed_vector(vector, options.seconds or math.nan, name)
-    return model.embed(sys.stdin.buffer if name == STDIN else name, options.channel)
+    embedding = model.embed(sys.stdin.buffer if name == STDIN else name, options.channel, speaker)
+    check_one_speaker(embedding, name, option)
+    return embedding
 
 
 def rule_of(options: Namespace) -> Rule | None:

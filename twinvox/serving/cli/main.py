@@ -10,10 +10,12 @@ from typing import NoReturn
 
 import twinvox
 from twinvox.errors import InputError, run_command
+from twinvox.evaluation.turn_errors import USUAL_COLLAR
 from twinvox.io.datadir import parse_channel
 from twinvox.io.text import parse_number
 from twinvox.serving import detector
-from twinvox.serving.cli import models, speakers, verdicts
+from twinvox.serving.blends import WHOLE
+from twinvox.serving.cli import models, speakers, turns, verdicts
 from twinvox.serving.cli.answer import Answer
 from twinvox.serving.cli.inputs import STDIN
 from twinvox.serving.verdict import DEFAULT_PRIOR
@@ -37,6 +39,21 @@ def channel(text: str) -> int:
     return parse_channel(text)
 
 
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def speaker(text: str) -> int | str:
+    """As diarize prints it, or its number alone."""
+    return WHOLE if text.lower() == WHOLE else count(text.lower().removeprefix("speaker"))
+
+
+def seconds(text: str) -> float:
+    return parse_number(text)
+
+
 class UsageError(InputError):
     code = "usage"
 
@@ -55,6 +72,28 @@ def _add_rule(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=log_ratio, help="a log ratio of your own choosing, in place of all those")
 
 
+def _add_page(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--html", type=Path, metavar="FILE.html", help="also draw the turns, on one offline page")
+
+
+def _add_diarize(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("audio", nargs="+", metavar="AUDIO_OR_FOLDER", help="or - for standard input")
+    parser.add_argument("--speakers", type=count, metavar="N", help="in each recording [it is found]")
+    parser.add_argument("--store", type=Path, metavar="FILE", help="enrolled speakers, whose turns get their names")
+    parser.add_argument("--channel", type=channel, help="A or B [all together]")
+    _add_page(parser)
+
+
+def _add_der(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("reference", type=Path, metavar="REFERENCE", help="the true turns: RTTM, or a folder of it")
+    parser.add_argument("hypothesis", type=Path, metavar="HYPOTHESIS", help="those to measure")
+    parser.add_argument(
+        "--collar", type=seconds, default=USUAL_COLLAR, help="not scored on each side of a true border [%(default)s s]"
+    )
+    parser.add_argument("--skip-overlap", action="store_true", help="do not score where several people talk")
+    _add_page(parser)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = Parser(prog="twinvox", description=__doc__)
     parser.add_argument("--version", action="version", version=f"twinvox {twinvox.__version__}")
@@ -64,7 +103,10 @@ def build_parser() -> argparse.ArgumentParser:
         own = choices.add_parser(name, help=action.__doc__, description=action.__doc__)
         own.set_defaults(action=action)
         own.add_argument("--json", action="store_true", help="print each answer as one line of JSON")
-        own.add_argument("--model", type=Path, required="model" in needs, metavar="DIR", help="a run's model/ folder")
+        if needs:
+            own.add_argument(
+                "--model", type=Path, required="model" in needs, metavar="DIR", help="a run's model/ folder"
+            )
         if "model" in needs:
             own.add_argument("--detector", help=f"of speech: {', '.join(detector.NAMES)} or FILE.onnx [the model's]")
         if "store" in needs:
@@ -75,12 +117,19 @@ def build_parser() -> argparse.ArgumentParser:
             own.add_argument("name", metavar="NAME")
         if "pair" in needs:
             own.add_argument("enrolment", metavar="ENROL_AUDIO")
+            own.add_argument("--enrol-speaker", type=speaker, metavar="N", help="as --speaker, for ENROL_AUDIO")
         if "audio" in needs:
             own.add_argument("--channel", type=channel, help="A or B, if the channels have different talkers")
             own.add_argument("--seconds", type=number, help="for ready vectors: the duration behind each")
             if "out" in needs:
                 own.add_argument("audio", nargs="+", metavar="AUDIO_OR_FOLDER")
             else:
+                own.add_argument(
+                    "--speaker",
+                    type=speaker,
+                    metavar="N",
+                    help=f"one of several, by diarize's number; or {WHOLE}, as one",
+                )
                 own.add_argument("audio", nargs="+", metavar="AUDIO", help="a file, or - for standard input")
         if "rule" in needs:
             _add_rule(own)
@@ -95,6 +144,8 @@ def build_parser() -> argparse.ArgumentParser:
     command("remove", speakers.remove, "store name")
     command("rule", speakers.rule, "store rule").add_argument("--clear", action="store_true", help="drop the saved one")
     command("embed", models.embed, "model audio")
+    _add_diarize(command("diarize", turns.diarize, "model rule"))
+    _add_der(command("der", turns.der, ""))
     command("adapt", models.adapt, "model out audio")
     calibrate = command("calibrate", models.calibrate, "model out")
     for name, kind in (("enroll", "DIR"), ("test", "DIR"), ("trials", "FILE")):
@@ -107,12 +158,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _check_standard_input(options: argparse.Namespace) -> None:
-    count = [getattr(options, "enrolment", None), *getattr(options, "audio", ())].count(STDIN)
-    if count and options.action is models.adapt:
+    uses = [getattr(options, "enrolment", None), *getattr(options, "audio", ())].count(STDIN)
+    if uses and options.action is models.adapt:
         raise UsageError("adapt needs many recordings, and standard input (-) holds one. Name files or a folder.")
-    if count > 1:
+    if uses > 1:
         raise UsageError("standard input (-) holds one recording, and is named twice. Save the other as a file.")
-    if count and (sys.stdin is None or sys.stdin.isatty()):
+    if uses and (sys.stdin is None or sys.stdin.isatty()):
         raise UsageError("- stands for standard input, and nothing is piped in. Pipe the audio, or name its file.")
 
 

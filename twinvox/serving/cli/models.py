@@ -10,6 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from twinvox.serving import adaptation
+from twinvox.serving.blends import WHOLE
 from twinvox.serving.cli.answer import Answer
 from twinvox.serving.cli.inputs import embedding_of, model_of
 from twinvox.serving.recalibration import recalibrate
@@ -32,7 +33,7 @@ RECIPE_FOLDERS = "conf", "docs", "local", "steps", "utils"
 def embed(options: Namespace) -> Iterator[Answer]:
     """print embeddings, as a Kaldi text archive"""
     model = model_of(options)
-    found = {name: embedding_of(model, name, options) for name in options.audio}
+    found = {name: embedding_of(model, name, options, options.speaker or WHOLE) for name in options.audio}
     lines = [f"{'_'.join(name.split())}  [ {' '.join(map(str, e.vector))} ]" for name, e in found.items()]
     facts = [
         {"audio": name, "seconds": e.seconds if e.seconds > 0 else None, "vector": e.vector.tolist()}

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from twinvox.errors import InputError
+from twinvox.serving.blends import WHOLE
 from twinvox.serving.cli.answer import Answer
 from twinvox.serving.cli.inputs import embedding_of, model_of, rule_of
 from twinvox.serving.cli.wording import describe_rule, speech
+from twinvox.serving.model import Pick
 from twinvox.serving.records import checked_name, open_records
 from twinvox.serving.store import Store
 from twinvox.serving.verdict import Rule
@@ -16,7 +18,9 @@ from twinvox.serving.verdict import Rule
 def enroll(options: Namespace) -> Iterator[Answer]:
     """add recordings to a speaker, new or known"""
     name, model = checked_name(options.name), model_of(options)
-    store, embeddings = Store(options.store, model), [embedding_of(model, audio, options) for audio in options.audio]
+    store = Store(options.store, model)
+    speaker: Pick = options.speaker or (WHOLE if options.force else None)
+    embeddings = [embedding_of(model, audio, options, speaker) for audio in options.audio]
     added, kept = store.enroll(name, embeddings, options.force, options.audio), store.recordings(name)
     seconds, again = sum(embedding.seconds for embedding in kept), len(embeddings) - added
     line = f"{name}: {added} added, {len(kept)} in all; speech {speech(seconds)}"

@@ -33,7 +33,7 @@ def _for_each_file(model: Model, options: Namespace, judge: Callable[[Embedding]
     """What is wrong with one file does not stop the others. What is wrong with the store does."""
     for name in options.audio:
         try:
-            test = embedding_of(model, name, options)
+            test = embedding_of(model, name, options, options.speaker)
         except (InputError, OSError) as error:
             yield Answer.of_error(error, audio=name)
             continue
@@ -49,7 +49,7 @@ def _for_each_file(model: Model, options: Namespace, judge: Callable[[Embedding]
 def compare(options: Namespace) -> Iterator[Answer]:
     """are these two recordings of one speaker?"""
     rule, model = rule_of(options), model_of(options)
-    enrolment = embedding_of(model, options.enrolment, options)
+    enrolment = embedding_of(model, options.enrolment, options, options.enrol_speaker, "--enrol-speaker")
     headings = {
         "accept": "the same speaker",
         "reject": "not shown to be the same speaker",

@@ -1,0 +1,44 @@
+"""Where a recording holds speech, whoever's it is."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from twinvox.arrays import Array
+from twinvox.features.frontend import FrontEnd, Signal
+from twinvox.features.mfcc import FRAMES_PER_SECOND
+from twinvox.features.pauses import near
+from twinvox.progress import counted
+
+BLOCK_FRAMES = 120 * FRAMES_PER_SECOND  # the VAD learns its codebooks afresh this often
+LOUD_SHARE = 0.7  # of the way from the background to loud speech, in log energy
+LEAST_RISE = 1.4  # 6 dB
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """One entry a frame."""
+
+    cepstra: Array
+    speech: Array
+
+
+def _with_loud_frames(speech: Array, log_energy: Array) -> Array:
+    """The VAD learns speech from the loudest speaker, and can pass over what another says in between."""
+    if not speech.any():
+        return speech
+    background, loud = np.quantile(log_energy, 0.05), np.quantile(log_energy[speech], 0.9)
+    is_loud = log_energy > background + max(LOUD_SHARE * (loud - background), LEAST_RISE)
+    return speech | (is_loud & near(speech, FRAMES_PER_SECOND))
+
+
+def hear(front_end: FrontEnd, signal: Signal) -> Hearing:
+    """By the VAD alone, which takes many other sounds for speech."""
+    cepstra, speech = np.empty((signal.frames, front_end.mfcc.num_ceps), np.float32), np.zeros(signal.frames, bool)
+    bounds = np.linspace(0, signal.frames, -(-signal.frames // BLOCK_FRAMES) + 1).astype(int)
+    for first, stop in counted(list(pairwise(bounds)), "finding speech"):
+        own, cues = signal.analyse(first, stop)
+        found = _with_loud_frames(front_end.speech(own, cues), own[:, 0]) & (cues[:, 1] == 0)
+        cepstra[first:stop], speech[first:stop] = own, found
+    return Hearing(cepstra, speech)

@@ -1,0 +1,126 @@
+"""From one recording to its speakers' turns, and to the voice of any one of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twinvox import limits
+from twinvox.data.cuts import Span
+from twinvox.data.embeddings import Embedding, Talker
+from twinvox.data.sound import Audio
+from twinvox.diarization.clustering import MERGING, cluster, is_blend
+from twinvox.diarization.hearing import Hearing, hear
+from twinvox.diarization.timeline import Timeline, lay_out
+from twinvox.diarization.windows import Space, Windows, embed_windows
+from twinvox.errors import InputError
+from twinvox.features.frontend import AudioSignal
+from twinvox.features.mfcc import FRAMES_PER_SECOND
+from twinvox.features.pauses import runs
+from twinvox.io.rttm import Turn, rttm_lines, rttm_name
+from twinvox.serving.listening import Listener, Part
+
+
+@dataclass(frozen=True)
+class Diarization:
+    turns: list[Turn]  # in order; they do not overlap
+    seconds: float  # of the recording
+
+    @staticmethod
+    def of(timeline: Timeline, channel: int | None = None, names: Sequence[str] = ()) -> "Diarization":
+        """Without `names`, the speakers are speaker1, speaker2 and so on, in the order in which they first speak."""
+        names = names or [anonymous(speaker) for speaker in range(timeline.speakers)]
+        turns = [
+            Turn(names[speaker], channel, first / FRAMES_PER_SECOND, stop / FRAMES_PER_SECOND)
+            for first, stop, speaker in timeline.turns()
+        ]
+        return Diarization(turns, len(timeline.owners) / FRAMES_PER_SECOND)
+
+    @property
+    def speakers(self) -> list[str]:
+        return list(dict.fromkeys(turn.speaker for turn in self.turns))
+
+    def rttm(self, recording: str) -> str:
+        return "".join(f"{line}\n" for line in rttm_lines(recording, self.turns))
+
+
+def anonymous(speaker: int) -> str:
+    return f"speaker{speaker + 1}"
+
+
+def labels_for(names: Sequence[str | None]) -> list[str]:
+    """Those without a name are anonymous. No two people's labels are alike, even once RTTM has lost their spaces."""
+    owners = dict[str, object]()
+    labels = {speaker: name for speaker, name in enumerate(names) if name}
+    labels |= {speaker: anonymous(speaker) for speaker, name in enumerate(names) if not name}
+    for speaker, label in labels.items():
+        while owners.setdefault(rttm_name(label), names[speaker] or speaker) != (names[speaker] or speaker):
+            label += "_"
+        labels[speaker] = label
+    return [labels[speaker] for speaker in range(len(names))]
+
+
+def check_count(speakers: object) -> None:
+    if speakers is not None and not (isinstance(speakers, int | np.integer) and 1 <= speakers <= limits.SPEAKERS):
+        raise InputError(f"a number of speakers is a whole one from 1 to {limits.SPEAKERS}, not {speakers!r}.")
+
+
+def _window_of(part: Part, samples: slice) -> Part:
+    return lambda span: part[0](
+        slice(samples.start + span.start, samples.start + span.stop)
+    ), samples.stop - samples.start
+
+
+@dataclass(frozen=True)
+class Diarizer:
+    listener: Listener
+    space: Space
+
+    def windows(self, part: Part, name: object) -> tuple[Hearing, Windows]:
+        extractor = self.listener.extractor
+        hearing = hear(extractor.front_end, AudioSignal(extractor.front_end.mfcc, [part]))
+        speech = self.listener.detector.speech(*part, extractor.sample_rate, hearing.speech)
+        speech &= ~extractor.front_end.prompt_frames(hearing.cepstra)
+        windows = embed_windows(extractor, self.space, Audio([part], extractor.sample_rate, speech))
+        if len(windows):
+            self.listener.check_band(part, name)
+        return replace(hearing, speech=speech), windows
+
+    def _timeline(self, hearing: Hearing, windows: Windows, speakers: int | None = None) -> Timeline:
+        return lay_out(hearing, windows, cluster(windows, MERGING[self.listener.extractor.kind], speakers))
+
+    def timeline(self, part: Part, name: object, speakers: int | None = None) -> Timeline:
+        check_count(speakers)
+        return self._timeline(*self.windows(part, name), speakers)
+
+    def talkers(self, part: Part, name: object) -> tuple[Talker, ...]:
+        """None at all, unless it is a blend of several."""
+        hearing, windows = self.windows(part, name)
+        if not is_blend(windows, MERGING[self.listener.extractor.kind]):
+            return ()
+        timeline = self._timeline(hearing, windows)
+        held = [np.flatnonzero(timeline.owners == speaker) for speaker in range(timeline.speakers)]
+        found = tuple(Talker(own[0] / FRAMES_PER_SECOND, len(own) / FRAMES_PER_SECOND) for own in held)
+        return found if len(found) > 1 else ()
+
+    def voice(self, part: Part, timeline: Timeline, speaker: int, name: object, seconds: float = np.inf) -> Embedding:
+        """From what is surely that speaker's alone, up to about so many seconds of it."""
+        spans: list[Span] = runs(timeline.sure & (timeline.owners == speaker)).tolist()
+        starts = np.cumsum([0, *(stop - first for first, stop in spans)]) / FRAMES_PER_SECOND
+        mfcc = self.listener.extractor.front_end.mfcc
+        parts = [
+            _window_of(part, mfcc.sample_span(*span))
+            for span, start in zip(spans, starts, strict=False)
+            if start < seconds
+        ]
+        return self.listener.embed_speech(Audio(parts, mfcc.sample_rate), f"{name}, {anonymous(speaker)}")
+
+    def pick(self, part: Part, speaker: int, name: object) -> Embedding:
+        """`speaker` counts from 1. The only one of a recording is all of it, as if none had been picked."""
+        check_count(speaker)
+        timeline = self.timeline(part, name)
+        if speaker > max(timeline.speakers, 1):
+            raise InputError(f"{name} has no speaker {speaker}: {timeline.speakers} found. twinvox diarize shows them.")
+        if timeline.speakers < 2:
+            return self.listener.embed(part, name)
+        return self.listener.marked(self.voice(part, timeline, speaker - 1, name), part)
