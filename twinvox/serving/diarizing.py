@@ -19,6 +19,7 @@ from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.features.pauses import runs
 from twinvox.io.rttm import Turn, rttm_lines, rttm_name
 from twinvox.serving.listening import Listener, Part
+from twinvox.threads import quiet_blas
 
 
 @dataclass(frozen=True)
@@ -76,18 +77,24 @@ class Diarizer:
     listener: Listener
     space: Space
 
+    def _hear(self, part: Part) -> Hearing:
+        front_end, rate = self.listener.extractor.front_end, self.listener.extractor.sample_rate
+        hearing = hear(front_end, AudioSignal(front_end.mfcc, [part]))
+        speech = self.listener.detector.speech(*part, rate, hearing.speech)
+        return replace(hearing, speech=speech & ~front_end.prompt_frames(hearing.cepstra))
+
     def windows(self, part: Part, name: object) -> tuple[Hearing, Windows]:
         extractor = self.listener.extractor
-        hearing = hear(extractor.front_end, AudioSignal(extractor.front_end.mfcc, [part]))
-        speech = self.listener.detector.speech(*part, extractor.sample_rate, hearing.speech)
-        speech &= ~extractor.front_end.prompt_frames(hearing.cepstra)
-        windows = embed_windows(extractor, self.space, Audio([part], extractor.sample_rate, speech))
+        with quiet_blas:
+            hearing = self._hear(part)
+            windows = embed_windows(extractor, self.space, Audio([part], extractor.sample_rate, hearing.speech))
         if len(windows):
             self.listener.check_band(part, name)
-        return replace(hearing, speech=speech), windows
+        return hearing, windows
 
     def _timeline(self, hearing: Hearing, windows: Windows, speakers: int | None = None) -> Timeline:
-        return lay_out(hearing, windows, cluster(windows, MERGING[self.listener.extractor.kind], speakers))
+        with quiet_blas:
+            return lay_out(hearing, windows, cluster(windows, MERGING[self.listener.extractor.kind], speakers))
 
     def timeline(self, part: Part, name: object, speakers: int | None = None) -> Timeline:
         check_count(speakers)
