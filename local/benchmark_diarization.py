@@ -3,7 +3,7 @@
 
 Diarize a folder that holds audio/ and reference.rttm, and print errors, time and memory.
 
-senko: python3 -m venv DIR && DIR/bin/pip install senko==0.2.2
+senko: python3 -m venv DIR && DIR/bin/pip install --no-binary senko senko==0.2.2   # its wheel needs AVX-512
 """
 
 import resource

@@ -9,7 +9,7 @@ set -euo pipefail
 
 CDPATH='' cd "$(dirname "$0")/.."
 . ./path.sh
-if ! "$twinvox_python" -c 'import hypothesis, kaldi_native_fbank, llreval, onnx, pytest, selenium, sklearn, xdist' 2>/dev/null; then
+if ! "$twinvox_python" -c 'import hypothesis, kaldi_native_fbank, llreval, onnx, pyannote.metrics, pytest, selenium, sklearn, xdist' 2>/dev/null; then
   echo "Installing the tests' packages." >&2
   twinvox_pip '.[dev]'
 fi

@@ -1,6 +1,7 @@
 """On a part of the libri corpus: about a minute of each chapter, and ten speechocean762 speakers."""
 
 import json
+from dataclasses import replace
 from itertools import combinations, cycle
 
 import numpy as np
@@ -15,13 +16,14 @@ from studies.calls import write_calls
 from studies.reference_features import reference_features
 from studies.sites import Site, share, tally
 from studies.thresholds import false_accept_rate
-from twinvox import Rule, load
+from twinvox import Rule, load, turn_errors
 from twinvox.errors import Faults
 from twinvox.evaluation.metrics import Roc
 from twinvox.features.frontend import FrontEnd
 from twinvox.features.simulation.places import Place
 from twinvox.features.vad import VqVad
 from twinvox.io.datadir import read_data_dir
+from twinvox.io.rttm import read_rttm
 from twinvox.io.tsv import read_tsv
 from twinvox.network import engines, inference
 
@@ -161,12 +163,25 @@ def test_twenty_speakers_give_campplus_a_model_that_is_calibrated_on_others(libr
     recipe(*given, "--extractor", campplus, "--stop-stage", 8, "--exp", tmp_path / "exp")
     run("steps/export_model.py", "--exp", tmp_path / "exp")
     model, chapters = load(tmp_path / "exp/model"), sorted(table(libri / "corpus/enroll/wav.scp").items())[:36]
-    heard = {key: model.embed_samples(*soundfile.read(path, 8 * 16000)) for key, path in chapters}
+    heard = {key: model.embed_samples(*soundfile.read(path, 8 * 16000), speaker="all") for key, path in chapters}
     pairs = list(combinations(heard, 2))
     target = np.array([first.split("-")[0] == second.split("-")[0] for first, second in pairs])
     roc = Roc(np.array([model.score(heard[first], heard[second]) for first, second in pairs]), target)
     assert roc.eer < 0.05
     assert roc.cllr < roc.min_cllr + 0.15
+
+
+def test_campplus_and_silero_tell_who_spoke_when_in_calls_and_meetings(libri, speech, campplus, silero, tmp_path):
+    network = extractor_of(campplus)
+    centre = np.mean([embed(network, soundfile.read(u.entry, 32_000)[0]).vector for u in readers(libri)[::10]], axis=0)
+    model = replace(load(libri / "model", silero), extractor=network, centre=centre)
+    for style, speakers, worst in (("call", 2, 0.03), ("meeting", 3, 0.15)):
+        sizes = ["--style", style, "--speakers", speakers, "--count", 1, "--seconds", 45]
+        run("local/simulate_talks.py", speech / "LibriSpeech/test-clean", tmp_path / style, *sizes)
+        ((name, true),) = read_rttm([tmp_path / style / "reference.rttm"]).items()
+        found = model.diarize(tmp_path / style / f"audio/{name}.wav")
+        assert len(found.speakers) == speakers
+        assert turn_errors(true, found.turns).der < worst
 
 
 def test_vq_vad_beats_an_energy_threshold_in_noise(speech):

@@ -8,6 +8,8 @@ from helpers import need, results
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+from twinvox import Turn
+from twinvox.diarization.page import Drawing, write_page
 from twinvox.evaluation.report import Section, write_report
 
 QUIET = (
@@ -56,3 +58,21 @@ def test_markup_in_an_id_stays_text(browser, tmp_path):
     browser.get((tmp_path / "report.html").as_uri())
     assert browser.title == markup
     assert browser.find_element(By.TAG_NAME, "body").text.count(markup) == 5
+
+
+def test_the_page_of_turns_stands_alone_draws_them_in_place_and_keeps_names_as_text(browser, tmp_path):
+    name = '"><script>alert(1)</script>'
+    turns = [Turn(name, None, 0, 30), Turn("b", None, 30, 90), Turn(name, None, 100, 120)]
+    write_page(tmp_path / "page.html", [Drawing(name, 120, {"": turns}), Drawing("long", 7200, {"": turns})])
+    browser.get(f"file://{tmp_path}/page.html")
+    assert browser.find_element(By.CLASS_NAME, "name").text == f"{name} 0:50"
+    lane = browser.find_elements(By.CLASS_NAME, "lane")[1]
+    bar, whole = lane.find_element(By.TAG_NAME, "i").rect, lane.rect
+    assert ((bar["x"] - whole["x"]) / whole["width"], bar["width"] / whole["width"]) == pytest.approx(
+        (0.25, 0.5), abs=0.01
+    )
+    assert (
+        browser.execute_script("return document.scripts.length + performance.getEntriesByType('resource').length") == 0
+    )
+    browser.set_window_size(390, 800)
+    assert browser.execute_script("return document.documentElement.scrollWidth <= window.innerWidth")

@@ -40,11 +40,11 @@ def _voices(points: Array, least_cosine: float) -> Array:
 
 def find_agents(directions: Array, calls: Array) -> Array:
     """True for each speaker who is one. Where everybody recurs, as colleagues do, nobody is."""
-    members, points = [own for own in members_of(calls) if len(own) > 1], length_norm(directions)
-    if not members:
+    of_calls, points = members_of(calls := number(calls)), length_norm(directions)
+    if not (with_several := [own for own in of_calls if len(own) > 1]):
         return np.zeros(len(calls), bool)
-    voices, calls = number(_voices(points, _same_voice_cosine(points, members))), number(calls)
+    voices = number(_voices(points, _same_voice_cosine(points, with_several)))
     counts = np.bincount(voices)[voices]
-    rarest_of_call = np.array([counts[own].min() for own in members_of(calls)])[calls]
+    rarest_of_call = np.array([counts[own].min() for own in of_calls])[calls]
     of_partners = np.array([np.median(rarest_of_call[own]) for own in members_of(voices)])[voices]
     return (counts >= LEAST_CALLS) & (counts >= TIMES_ITS_PARTNERS * of_partners)

@@ -12,7 +12,8 @@ from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.network import engines, extra
 
 CHUNK_SECONDS, CONTEXT_SECONDS = 0.032, 0.004
-STATE_SHAPE = (2, 1, 128)
+STATE_SIZE = 128
+LANE_SECONDS = 30  # in shorter ones it misses more speech
 MIN_PROBABILITY = 0.5
 WINDOW_FRAMES, LEAST_FRAMES = 300, 70
 
@@ -25,17 +26,29 @@ class Silero:
     def _session(self) -> Any:
         return engines.session_of(self.onnx, threads=1)
 
-    def speech(self, samples: Array, rate: int) -> Array:
-        """A decision for each frame. It takes 8 and 16 kHz."""
+    def _probabilities(self, lanes: Array, rate: int) -> Array:
+        """(lanes, chunks). Each lane is whole chunks of samples, after the first one's context."""
         chunk, context = round(CHUNK_SECONDS * rate), round(CONTEXT_SECONDS * rate)
-        padded = np.pad(samples.astype(np.float32), (context, chunk))[None]
-        state, probabilities = np.zeros(STATE_SHAPE, np.float32), []
-        for first in range(0, len(samples), chunk):
-            inputs = {"input": padded[:, first : first + context + chunk], "state": state, "sr": np.array(rate)}
+        state, probabilities = np.zeros((2, len(lanes), STATE_SIZE), np.float32), []
+        for first in range(0, lanes.shape[1] - context, chunk):
+            inputs = {"input": lanes[:, first : first + context + chunk], "state": state, "sr": np.array(rate)}
             probability, state = self._session.run(None, inputs)
-            probabilities.append(probability.item())
+            probabilities.append(probability)
+        return np.hstack(probabilities)
+
+    def speech(self, samples: Array, rate: int, lanes: int = 1) -> Array:
+        """A decision for each frame. It takes 8 and 16 kHz. The lanes are consecutive stretches, heard as one batch."""
+        chunk, context = round(CHUNK_SECONDS * rate), round(CONTEXT_SECONDS * rate)
+        step = max(1, -(-len(samples) // (lanes * chunk))) * chunk
+        padded = np.pad(samples.astype(np.float32), (context, lanes * step - len(samples)))
+        stretches = np.lib.stride_tricks.sliding_window_view(padded, context + step)[::step]
+        probabilities = self._probabilities(stretches, rate).ravel()
         starts = np.arange(len(samples) * FRAMES_PER_SECOND // rate) * rate // FRAMES_PER_SECOND
-        return np.array(probabilities)[starts // chunk] > MIN_PROBABILITY
+        return probabilities[starts // chunk] > MIN_PROBABILITY
+
+    def quick_speech(self, samples: Array, rate: int) -> Array:
+        """One chunk is so little work that a batch of several takes hardly longer."""
+        return self.speech(samples, rate, lanes=max(1, len(samples) // (LANE_SECONDS * rate)))
 
     def talk_frames(self, samples: Array, rate: int) -> Array:
         """True for each frame that lies in a window with enough speech. A click or a cough has too little."""

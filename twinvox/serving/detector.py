@@ -21,7 +21,7 @@ from twinvox.progress import counted
 
 SIGNAL, SILERO, NONE = NAMES = ("signal", "silero", "none")
 FILE = "detector.onnx"
-BLOCK_SECONDS = 30  # which bounds memory
+TALK_BLOCK_SECONDS, SPEECH_BLOCK_SECONDS = 30, 240  # these bound memory
 EDGE_FRAMES = 30  # a network is late to a word, and the VAD is not
 Choice = str | os.PathLike[str]
 
@@ -34,18 +34,18 @@ class Detector:
 
     def talk(self, read: Reader, length: int, rate: int) -> Array:
         """True for each frame that lies in a stretch of talk."""
-        return _in_blocks(self.talk_frames, read, length, rate)
+        return _in_blocks(self.talk_frames, read, length, rate, TALK_BLOCK_SECONDS)
 
     def speech(self, read: Reader, length: int, rate: int, by_vad: Array) -> Array:
         """True for each frame of speech."""
         if not self.speech_frames:
             return by_vad & self.talk(read, length, rate)[: len(by_vad)]
-        found = _in_blocks(self.speech_frames, read, length, rate)[: len(by_vad)]
+        found = _in_blocks(self.speech_frames, read, length, rate, SPEECH_BLOCK_SECONDS)[: len(by_vad)]
         return found | (by_vad & near(found, EDGE_FRAMES))
 
 
-def _in_blocks(decide: Callable[[Array, int], Array], read: Reader, length: int, rate: int) -> Array:
-    bounds = [*(block * BLOCK_SECONDS * rate for block in range(max(1, length // (BLOCK_SECONDS * rate)))), length]
+def _in_blocks(decide: Callable[[Array, int], Array], read: Reader, length: int, rate: int, seconds: int) -> Array:
+    bounds = [*(block * seconds * rate for block in range(max(1, length // (seconds * rate)))), length]
     return np.concatenate(
         [decide(read(slice(*span)), rate) for span in counted(list(pairwise(bounds)), "finding talk")]
     )
@@ -60,7 +60,7 @@ BY_SIGNAL = Detector(talk_frames)
 
 def by_silero(onnx: bytes) -> Detector:
     silero = Silero(onnx)
-    return Detector(silero.talk_frames, onnx, silero.speech)
+    return Detector(silero.talk_frames, onnx, silero.quick_speech)
 
 
 def choose_detector(choice: Choice) -> Detector:
