@@ -108,7 +108,8 @@ def test_a_new_back_end_is_one_file_and_one_line_and_can_be_deployed(exp, voices
     assert redone(exp, before) == {"backend/my-dot", "scores/my-dot", "model", "results", "results-report"}
 
     sounds = voices / "wav/v30-0.wav", voices / "wav/v30-1.wav"
-    verdict = answer("compare", "--model", exp / "model", *sounds, cwd=checkout)
+    whole = ["--speaker", "all", "--enrol-speaker", "all"]  # in twelve dimensions, a voice can seem two
+    verdict = answer("compare", "--model", exp / "model", *sounds, *whole, cwd=checkout)
     assert verdict["system"] == "my-dot"
     assert verdict["llr"] == pytest.approx(scores(exp, "my-dot")["v30", "v30-1"], abs=0.01)
     assert "needs the scorer 'dot'" in twinvox("compare", "--model", exp / "model", *sounds, status=2).said

@@ -70,14 +70,15 @@ def test_the_run_learns_caution_in_simulated_places_and_offline_does_without_sil
     model = load(neural / "model")
     assert len(table(neural / "places/lessons/ivector.scp")) > 18 * 4
     assert model.detector.onnx is None
-    first, second = (model.embed(voices / f"wav/v30-{take}.wav") for take in (0, 1))
+    first, second = (model.embed(voices / f"wav/v30-{take}.wav", speaker="all") for take in (0, 1))
     learnt, worst = (own.verify(first, second) for own in (model, replace(model, caution=None)))
     assert learnt.reject_below < learnt.threshold != worst.threshold
 
 
 def test_a_moved_model_serves_every_command(neural, voices, tmp_path):
     model, sounds = ["--model", shutil.copytree(neural / "model", tmp_path / "moved")], voices / "wav"
-    both, expected = [*model, "--store", tmp_path / "db"], scores(neural, "best")
+    whole = ["--speaker", "all"]  # an untrained network hears several speakers in one
+    both, expected = [*model, "--store", tmp_path / "db", *whole], scores(neural, "best")
 
     def answer(*words):
         return json.loads(twinvox(*words, "--json", status=None).stdout)
@@ -86,11 +87,15 @@ def test_a_moved_model_serves_every_command(neural, voices, tmp_path):
         twinvox("enroll", *both, name, sounds / f"{name}-0.wav")
     llr = pytest.approx(expected["v30", "v30-1"], abs=0.01)
     assert answer("verify", *both, "v30", sounds / "v30-1.wav")["llr"] == llr
-    assert answer("compare", *model, sounds / "v30-0.wav", sounds / "v30-1.wav")["llr"] == llr
+    assert (
+        answer("compare", *model, *whole, "--enrol-speaker", "all", sounds / "v30-0.wav", sounds / "v30-1.wav")["llr"]
+        == llr
+    )
     ranked = {row["name"]: row["llr"] for row in answer("identify", *both, sounds / "v31-2.wav")["candidates"]}
     assert ranked == pytest.approx({name: expected[name, "v31-2"] for name in ("v30", "v31")}, abs=0.01)
     printed = twinvox("embed", *model, sounds / "v30-1.wav").stdout.partition("[")[2].split()[:-1]
     np.testing.assert_allclose(np.float32(printed), vectors(neural, "test")["v30-1"], atol=1e-3)
+    assert answer("diarize", *model, "--speakers", 1, sounds / "v30-1.wav")["speakers"] == ["speaker1"]
     twinvox("remove", "--store", tmp_path / "db", "v31")
     assert [row["name"] for row in answer("list", "--store", tmp_path / "db")["speakers"]] == ["v30"]
 
@@ -107,7 +112,7 @@ def test_a_moved_model_serves_every_command(neural, voices, tmp_path):
     facts = answer("calibrate", *model, *given, "--out", tmp_path / "new")
     assert facts["cllr"] <= facts["cllr_before"]
     assert "llr" in answer(
-        "verify", "--model", tmp_path / "new", "--store", tmp_path / "db", "v30", sounds / "v30-1.wav"
+        "verify", "--model", tmp_path / "new", "--store", tmp_path / "db", "v30", sounds / "v30-1.wav", *whole
     )
 
     recipe(*model, *lists(voices, EVALUATION), "--stop-stage", 9, "--exp", tmp_path / "exp")

@@ -26,6 +26,7 @@ from twinvox.io.datadir import read_data_dir
 from twinvox.io.rttm import read_rttm
 from twinvox.io.tsv import read_tsv
 from twinvox.network import engines, inference
+from twinvox.serving import model_folder
 
 QUICK = ["--places", 0, "--nj", 1]
 FILES = {"train-clean-5": 4, "dev-clean": 6, "dev-other": 6, "test-clean": 8}  # of each chapter
@@ -171,10 +172,31 @@ def test_twenty_speakers_give_campplus_a_model_that_is_calibrated_on_others(libr
     assert roc.cllr < roc.min_cllr + 0.15
 
 
-def test_campplus_and_silero_tell_who_spoke_when_in_calls_and_meetings(libri, speech, campplus, silero, tmp_path):
-    network = extractor_of(campplus)
-    centre = np.mean([embed(network, soundfile.read(u.entry, 32_000)[0]).vector for u in readers(libri)[::10]], axis=0)
-    model = replace(load(libri / "model", silero), extractor=network, centre=centre)
+@pytest.fixture(scope="module")
+def diarizing_model(once, libri, campplus, silero):
+    """CAM++ and Silero, beside a scorer that diarizing does not use."""
+
+    def build(folder):
+        network, starts = extractor_of(campplus), (soundfile.read(u.entry, 32_000)[0] for u in readers(libri)[::10])
+        centre = np.mean([embed(network, samples).vector for samples in starts], axis=0)
+        folder.mkdir()
+        model_folder.save(replace(load(libri / "model", silero), folder=folder, extractor=network, centre=centre))
+
+    return once("diarizing_model", build)
+
+
+def test_the_voice_that_takes_every_mono_call_is_marked_as_an_agent(diarizing_model, libri, tmp_path):
+    one_each = list({key.split("-")[0]: path for key, path in table(libri / "corpus/enroll/wav.scp").items()}.values())
+    (tmp_path / "calls").mkdir()
+    for number, customer in enumerate(one_each[1:6]):
+        sides = soundfile.read(customer, 8 * 16000)[0], soundfile.read(one_each[0], 7 * 16000, 7 * 16000 * number)[0]
+        soundfile.write(tmp_path / f"calls/{number}.wav", soxr.resample(np.concatenate(sides), 16000, 8000), 8000)
+    run("utils/import_calls.py", tmp_path / "calls", tmp_path / "out", "--model", diarizing_model)
+    assert table(tmp_path / "out/spk2role") == {f"{number}-speaker2": "agent" for number in range(5)}
+
+
+def test_campplus_and_silero_tell_who_spoke_when_in_calls_and_meetings(diarizing_model, speech, tmp_path):
+    model = load(diarizing_model)
     for style, speakers, worst in (("call", 2, 0.03), ("meeting", 3, 0.15)):
         sizes = ["--style", style, "--speakers", speakers, "--count", 1, "--seconds", 45]
         run("local/simulate_talks.py", speech / "LibriSpeech/test-clean", tmp_path / style, *sizes)

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from helpers import table, tool, twinvox, utterances
+from helpers import tool, twinvox, utterances
 
 from synthetic.voices import Voice
 from twinvox import InputError, Rule, Store, Turn, load, turn_errors
@@ -111,7 +111,7 @@ def test_a_blend_is_neither_enrolled_nor_judged_until_one_speaker_is_picked(mode
         model.embed(call[0], speaker=3)
 
 
-def test_mono_calls_are_imported_with_their_agent_and_a_stopped_import_goes_on(model, tmp_path, monkeypatch):
+def test_mono_calls_are_imported_and_a_stopped_import_goes_on(model, tmp_path, monkeypatch):
     (calls := tmp_path / "calls").mkdir()
     for number in range(6):
         samples, _ = talk(*[30, 31 + 2 * number] * 2, seed=100 * number)
@@ -137,6 +137,5 @@ def test_mono_calls_are_imported_with_their_agent_and_a_stopped_import_goes_on(m
     for u in utterances(tmp_path / "out"):  # each lies inside one true turn, of its own speaker
         turn, last = (u.start + 0.2) // TURN_SECONDS, (u.end - 0.2) // TURN_SECONDS  # a voice starts with a pause
         assert (last, u.speaker[-1]) == (turn, "12"[int(turn) % 2])
-    assert table(tmp_path / "out/spk2role") == {f"{number}-speaker1": "agent" for number in range(6)}
     assert {row["why"] for row in read_tsv(tmp_path / "out/skipped.tsv")} == {"copies", "without speech"}
     assert len(read_rttm([tmp_path / "out/diarized.rttm"])) == 6

@@ -11,6 +11,7 @@ from twinvox.backend.scorer import Side
 from twinvox.data.embeddings import Embedding, Embeddings
 from twinvox.errors import InputError
 from twinvox.evaluation.metrics import Roc
+from twinvox.serving.blends import WHOLE
 from twinvox.serving.model import Model
 from twinvox.serving.verdict import Verdict
 
@@ -22,10 +23,10 @@ class Site:
 
     @staticmethod
     def hear(model: Model, folder: Path) -> "Site":
-        """Raises InputError if a member cannot be enrolled."""
+        """Raises InputError if a member cannot be enrolled. Blends have a benchmark of their own."""
         files = sorted(folder.glob("calls/*.wav"))
-        members = {file.stem: model.embed(file) for file in sorted(folder.glob("members/*.wav"))}
-        heard = (None if isinstance(found, InputError) else found for found in model.embed_each(files))
+        members = {file.stem: model.embed(file, speaker=WHOLE) for file in sorted(folder.glob("members/*.wav"))}
+        heard = (None if isinstance(found, InputError) else found for found in model.embed_each(files, speaker=WHOLE))
         return Site(members, [(file.stem.rpartition("_")[0], own) for file, own in zip(files, heard, strict=True)])
 
     @property

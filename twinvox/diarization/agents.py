@@ -11,6 +11,7 @@ from twinvox.backend.transforms import length_norm
 from twinvox.groups import group_sums, members_of, number
 
 STRANGERS_QUANTILE, MARGIN = 0.9, 0.25  # one voice is this much of the way from those strangers' cosine to 1
+LEAST_COSINE = 0.6  # where calls are all between a man and a woman, those strangers say too little
 NEW_AT_ONCE, CARRIED = 2000, 1000  # clustering is quadratic, so each block meets only the commonest voices so far
 LEAST_CALLS, TIMES_ITS_PARTNERS = 5, 3
 
@@ -19,7 +20,7 @@ def _same_voice_cosine(points: Array, calls: list[Array]) -> float:
     """Two speakers of one call are known to be strangers, and share their line."""
     strangers = [points[first] @ points[second] for own in calls for first, second in combinations(own, 2)]
     high = float(np.quantile(strangers, STRANGERS_QUANTILE))
-    return high + MARGIN * (1 - high)
+    return max(high + MARGIN * (1 - high), LEAST_COSINE)
 
 
 def _voices(points: Array, least_cosine: float) -> Array:

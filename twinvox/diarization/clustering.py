@@ -34,10 +34,12 @@ class Merging:
     by_agreement: float
     by_fewness: float
     by_share: float
-    blend_odds: float  # below these, a recording is refused as a blend; one in a hundred of a single speaker is
+    blend_odds: (
+        float  # below these, a recording is refused as a blend, as is about one in a hundred of a single speaker
+    )
 
 
-MERGING = {"ivector": Merging(-10.2, 10.4, 7.7, -1.0, -1.2), "network": Merging(-14.9, 15.5, 7.5, -1.1, 0)}
+MERGING = {"ivector": Merging(-10.2, 10.4, 7.7, -1.0, -0.6), "network": Merging(-14.9, 15.5, 7.5, -1.1, 0)}
 
 
 def agreement(windows: Windows, labels: Array) -> Array:
