@@ -92,7 +92,7 @@ def test_a_given_number_of_speakers_is_kept_to(count):
 @pytest.mark.parametrize(("counts", "expected"), [([0], False), ([20], False), ([4, 4], True), ([200, 12], False)])
 def test_a_blend_is_where_others_have_a_real_share(counts, expected):
     windows = windows_of(np.arange(len(counts)).repeat(np.maximum(counts, 1))).take(np.arange(sum(counts)))
-    assert is_blend(windows, NETWORK) == expected
+    assert is_blend(windows, cluster(windows, NETWORK)) == expected
 
 
 @given(st.lists(st.booleans(), max_size=30), st.integers(0, 5))

@@ -34,12 +34,9 @@ class Merging:
     by_agreement: float
     by_fewness: float
     by_share: float
-    blend_odds: (
-        float  # below these, a recording is refused as a blend, as is about one in a hundred of a single speaker
-    )
 
 
-MERGING = {"ivector": Merging(-10.2, 10.4, 7.7, -1.0, -0.6), "network": Merging(-14.9, 15.5, 7.5, -1.1, 0)}
+MERGING = {"ivector": Merging(-10.2, 10.4, 7.7, -1.0), "network": Merging(-14.9, 15.5, 7.5, -1.1)}
 
 
 def agreement(windows: Windows, labels: Array) -> Array:
@@ -84,7 +81,7 @@ def reassigned(windows: Windows, labels: Array, speaker_scale: float = SPEAKER_S
     return number(vbx(points, np.ones(dimensions), windows.weights, labels, speaker_scale))
 
 
-def cluster(windows: Windows, merging: Merging, speakers: int | None = None, least_odds: float = 0) -> Array:
+def cluster(windows: Windows, merging: Merging, speakers: int | None = None) -> Array:
     """A speaker's number for each window. With `speakers`, there are that many, if there are as many windows."""
     if len(windows) < 2 or speakers == 1:
         return np.zeros(len(windows), int)
@@ -93,12 +90,12 @@ def cluster(windows: Windows, merging: Merging, speakers: int | None = None, lea
         moved = reassigned(windows, labels)
         labels = moved if moved.max() + 1 >= fewest else labels
         odds = odds_of_one_speaker(windows, labels, merging)
-        if labels.max() + 1 <= fewest or (speakers is None and odds.max() < least_odds):
+        if labels.max() + 1 <= fewest or (speakers is None and odds.max() < 0):
             return labels
         kept, merged = np.unravel_index(odds.argmax(), odds.shape)
         labels = number(np.where(labels == merged, kept, labels))
 
 
-def is_blend(windows: Windows, merging: Merging) -> bool:
-    totals = np.bincount(cluster(windows, merging, least_odds=merging.blend_odds), windows.weights)
+def is_blend(windows: Windows, labels: Array) -> bool:
+    totals = np.bincount(labels, windows.weights)
     return len(totals) > 1 and bool(totals.max() <= (1 - BLEND_SHARE) * totals.sum())

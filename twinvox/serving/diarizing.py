@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twinvox import limits
+from twinvox.arrays import Array
 from twinvox.data.cuts import Span
 from twinvox.data.embeddings import Embedding, Talker
 from twinvox.data.sound import Audio
@@ -92,20 +93,21 @@ class Diarizer:
             self.listener.check_band(part, name)
         return hearing, windows
 
-    def _timeline(self, hearing: Hearing, windows: Windows, speakers: int | None = None) -> Timeline:
-        with quiet_blas:
-            return lay_out(hearing, windows, cluster(windows, MERGING[self.listener.extractor.kind], speakers))
+    def _cluster(self, windows: Windows, speakers: int | None = None) -> Array:
+        return cluster(windows, MERGING[self.listener.extractor.kind], speakers)
 
     def timeline(self, part: Part, name: object, speakers: int | None = None) -> Timeline:
         check_count(speakers)
-        return self._timeline(*self.windows(part, name), speakers)
+        hearing, windows = self.windows(part, name)
+        with quiet_blas:
+            return lay_out(hearing, windows, self._cluster(windows, speakers))
 
     def talkers(self, part: Part, name: object) -> tuple[Talker, ...]:
         """None at all, unless it is a blend of several."""
         hearing, windows = self.windows(part, name)
-        if not is_blend(windows, MERGING[self.listener.extractor.kind]):
+        if not is_blend(windows, labels := self._cluster(windows)):
             return ()
-        timeline = self._timeline(hearing, windows)
+        timeline = lay_out(hearing, windows, labels)
         held = [np.flatnonzero(timeline.owners == speaker) for speaker in range(timeline.speakers)]
         found = tuple(Talker(own[0] / FRAMES_PER_SECOND, len(own) / FRAMES_PER_SECOND) for own in held)
         return found if len(found) > 1 else ()
