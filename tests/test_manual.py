@@ -35,11 +35,12 @@ def lay_out_inputs(folder, voices):
         **{"validated.tsv": ["client_id\tpath", *(f"c{n // 2}\tv{n // 2}-{n % 2}.wav" for n in range(4))]},
     )
     np.save(folder / "vectors.npy", np.eye(4))
-    for name in ("calls", "meetings"):
+    for name in ("calls", "mono", "meetings"):
         (folder / name).mkdir()
     for call in range(14):
         sides = (Voice.draw(voice).speak(30, 2 * call + side, RATE) for side, voice in enumerate((call % 2, 10 + call)))
         soundfile.write(folder / f"calls/{call}.wav", converse(*sides, np.random.default_rng(call)), RATE)
+    soundfile.write(folder / "mono/0.wav", soundfile.read(folder / "calls/0.wav")[0].sum(axis=1), RATE)
     shutil.copy(voices / "wav/v0-0.wav", folder / "meetings/monday.wav")
     write(
         folder,
@@ -70,6 +71,7 @@ def test_every_command_of_your_own_data_runs(voices, tmp_path):
     assert results(exp / "calls")["best", "10s"] < 35
     assert "same recording" in (exp / "calls/report.html").read_text()
     assert all("-B-" in line.split()[1] for line in (exp / "calls/data/held_out/trials_10s").read_text().splitlines())
+    assert set(table(data / "mono/utt2spk").values()) == {"0-speaker1", "0-speaker2"}
     more = table(data / "more/wav.scp")
     assert len(set(table(data / "more/utt2spk").values())) == 3 * 8
     assert {round(soundfile.info(more[key]).duration * 0.9) for key in more if key.startswith("speed0.9-")} == {30}
@@ -82,6 +84,7 @@ def test_the_python_examples_run(finished, voices, tmp_path, monkeypatch):
     shutil.copytree(finished / "model", "exp/libri/model")
     for name, key in (("monday", "v30-0"), ("friday", "v30-1")):
         shutil.copy(voices / f"wav/{key}.wav", f"{name}.wav")
+    shutil.copy("monday.wav", "call.wav")
     names = {}
     exec("".join(blocks((ROOT / "docs/python.md").read_text(), "python")), names)
     assert abs(names["verdict"].llr - scores(finished, "best")["v30", "v30-1"]) < 0.01
