@@ -21,6 +21,7 @@ from twinvox.data.importing.files import Skipped, find_audio
 from twinvox.diarization.borders import NOBODY
 from twinvox.diarization.clustering import MERGING, cluster, reassigned, seed_labels
 from twinvox.diarization.hearing import Hearing
+from twinvox.diarization.named_turns import Diarization
 from twinvox.diarization.timeline import Timeline, lay_out
 from twinvox.diarization.windows import Windows
 from twinvox.errors import run_command
@@ -30,7 +31,6 @@ from twinvox.io.audio import Recording, write_wav
 from twinvox.io.rttm import Turn, read_rttm
 from twinvox.progress import counted
 from twinvox.recipe.tool import tool_parser
-from twinvox.serving.diarizing import Diarization
 
 Turns = Mapping[str, Sequence[Turn]]
 ERROR_COLUMNS = ["DER %", "missed", "false alarm", "confused", "JER %", "right count"]

@@ -13,11 +13,11 @@ from twinvox.diarization import agents, borders, clustering
 from twinvox.diarization.chain import follow
 from twinvox.diarization.clustering import MERGING, agreement, cluster, is_blend
 from twinvox.diarization.hearing import Hearing
+from twinvox.diarization.named_turns import labels_for
 from twinvox.diarization.timeline import lay_out
 from twinvox.diarization.vbx import ACOUSTIC_SCALE, SPEAKER_SCALE, vbx_steps
 from twinvox.diarization.windows import Windows, plan_windows
 from twinvox.features.pauses import bridged, near
-from twinvox.serving.diarizing import labels_for
 
 NETWORK = MERGING["network"]
 

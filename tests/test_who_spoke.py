@@ -68,6 +68,14 @@ def test_what_is_not_talk_has_no_turns(model, seconds):
         assert model.diarize_samples(samples, RATE).rttm("x") == ""
 
 
+def test_digital_silence_does_not_turn_the_background_into_speech(model):
+    speech, hiss = Voice.draw(30).speak(6, 0), np.random.default_rng(0).normal(0, 0.003, 15 * RATE)
+    samples = np.concatenate([speech, np.zeros(3 * RATE), speech]) + hiss
+    plain, padded = (model.diarize_samples(own, RATE).turns for own in (samples, np.pad(samples, (0, 5 * RATE))))
+    assert len(plain) == 2
+    assert turn_errors(plain, padded, collar=0.1).der == 0
+
+
 def test_a_given_count_holds_and_talkers_on_two_channels_are_both_heard(model, call, tmp_path):
     samples, is_first = soundfile.read(call[0])[0], np.arange(36 * RATE) // (TURN_SECONDS * RATE) % 2 == 0
     assert [len(model.diarize(call[0], count).speakers) for count in (1, 2)] == [1, 2]

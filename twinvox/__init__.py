@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from twinvox import systems
     from twinvox.data.embeddings import Embedding
+    from twinvox.diarization.named_turns import Diarization
     from twinvox.errors import InputError
     from twinvox.evaluation.figures import Metrics, metrics
     from twinvox.evaluation.turn_errors import TurnErrors, turn_errors
     from twinvox.io.rttm import Turn
-    from twinvox.serving.diarizing import Diarization
     from twinvox.serving.model import Model
     from twinvox.serving.model_folder import load
     from twinvox.serving.notebook import Backend, fit
@@ -39,7 +39,7 @@ __all__ = [
 ]
 _HOMES = {
     "Backend": "serving.notebook",
-    "Diarization": "serving.diarizing",
+    "Diarization": "diarization.named_turns",
     "Embedding": "data.embeddings",
     "Identification": "serving.store",
     "InputError": "errors",

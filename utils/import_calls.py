@@ -168,9 +168,8 @@ def main() -> None:
         write_data_dir(folder, utterances)
         skipped.write(folder)
         if diarized := {calls[path]: file.diarized.turns for path, file in files.items() if file.diarized}:
-            write_lines(
-                folder / "diarized.rttm", (line for call, turns in diarized.items() for line in rttm_lines(call, turns))
-            )
+            lines = (line for call, turns in diarized.items() for line in rttm_lines(call, turns))
+            write_lines(folder / "diarized.rttm", lines)
     if diarize:
         diarize.forget()
     call_count, sides = len({u.conversation for u in utterances}), len({u.speaker for u in utterances})

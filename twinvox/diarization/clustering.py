@@ -16,10 +16,8 @@ from twinvox.diarization.vbx import SPEAKER_SCALE, vbx
 from twinvox.diarization.windows import Windows
 from twinvox.groups import group_means, number
 
-USUAL_LIKENESS, PRIOR_PAIRS = (
-    0.45,
-    2,
-)  # the cosine of two windows of one speaker, and how many pairs that guess is worth
+USUAL_LIKENESS = 0.45  # the cosine of two windows of one speaker
+PRIOR_PAIRS = 2  # what that guess is worth
 WINDOWS_PER_SEED, SEEDS, WINDOWS_PER_FURTHER_SEED = 3, 16, 80
 MOST_LINKED = 3000  # Ward's method is quadratic, so of more windows it gets a sample
 AMPLE_WEIGHT = 35  # more speech proves no more: the voice of a long meeting drifts, and it may hold many others

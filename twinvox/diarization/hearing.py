@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.features.denoise import SILENT_DB
 from twinvox.features.frontend import FrontEnd, Signal
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.features.pauses import near
@@ -24,11 +25,11 @@ class Hearing:
     speech: Array
 
 
-def _with_loud_frames(speech: Array, log_energy: Array) -> Array:
+def _with_loud_frames(speech: Array, log_energy: Array, audible: Array) -> Array:
     """The VAD learns speech from the loudest speaker, and can pass over what another says in between."""
     if not speech.any():
         return speech
-    background, loud = np.quantile(log_energy, 0.05), np.quantile(log_energy[speech], 0.9)
+    background, loud = np.quantile(log_energy[audible], 0.05), np.quantile(log_energy[speech], 0.9)
     is_loud = log_energy > background + max(LOUD_SHARE * (loud - background), LEAST_RISE)
     return speech | (is_loud & near(speech, FRAMES_PER_SECOND))
 
@@ -39,6 +40,7 @@ def hear(front_end: FrontEnd, signal: Signal) -> Hearing:
     bounds = np.linspace(0, signal.frames, -(-signal.frames // BLOCK_FRAMES) + 1).astype(int)
     for first, stop in counted(list(pairwise(bounds)), "finding speech"):
         own, cues = signal.analyse(first, stop)
-        found = _with_loud_frames(front_end.speech(own, cues), own[:, 0]) & (cues[:, 1] == 0)
+        audible, is_tone = cues[:, 0] > SILENT_DB, cues[:, 1] > 0
+        found = _with_loud_frames(front_end.speech(own, cues), own[:, 0], audible) & ~is_tone
         cepstra[first:stop], speech[first:stop] = own, found
     return Hearing(cepstra, speech)

@@ -1,6 +1,5 @@
 """From one recording to its speakers' turns, and to the voice of any one of them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,54 +11,15 @@ from twinvox.data.embeddings import Embedding, Talker
 from twinvox.data.sound import Audio
 from twinvox.diarization.clustering import MERGING, cluster, is_blend
 from twinvox.diarization.hearing import Hearing, hear
+from twinvox.diarization.named_turns import anonymous
 from twinvox.diarization.timeline import Timeline, lay_out
 from twinvox.diarization.windows import Space, Windows, embed_windows
 from twinvox.errors import InputError
 from twinvox.features.frontend import AudioSignal
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.features.pauses import runs
-from twinvox.io.rttm import Turn, rttm_lines, rttm_name
 from twinvox.serving.listening import Listener, Part
 from twinvox.threads import quiet_blas
-
-
-@dataclass(frozen=True)
-class Diarization:
-    turns: list[Turn]  # in order; they do not overlap
-    seconds: float  # of the recording
-
-    @staticmethod
-    def of(timeline: Timeline, channel: int | None = None, names: Sequence[str] = ()) -> "Diarization":
-        """Without `names`, the speakers are speaker1, speaker2 and so on, in the order in which they first speak."""
-        names = names or [anonymous(speaker) for speaker in range(timeline.speakers)]
-        turns = [
-            Turn(names[speaker], channel, first / FRAMES_PER_SECOND, stop / FRAMES_PER_SECOND)
-            for first, stop, speaker in timeline.turns()
-        ]
-        return Diarization(turns, len(timeline.owners) / FRAMES_PER_SECOND)
-
-    @property
-    def speakers(self) -> list[str]:
-        return list(dict.fromkeys(turn.speaker for turn in self.turns))
-
-    def rttm(self, recording: str) -> str:
-        return "".join(f"{line}\n" for line in rttm_lines(recording, self.turns))
-
-
-def anonymous(speaker: int) -> str:
-    return f"speaker{speaker + 1}"
-
-
-def labels_for(names: Sequence[str | None]) -> list[str]:
-    """Those without a name are anonymous. No two people's labels are alike, even once RTTM has lost their spaces."""
-    owners = dict[str, object]()
-    labels = {speaker: name for speaker, name in enumerate(names) if name}
-    labels |= {speaker: anonymous(speaker) for speaker, name in enumerate(names) if not name}
-    for speaker, label in labels.items():
-        while owners.setdefault(rttm_name(label), names[speaker] or speaker) != (names[speaker] or speaker):
-            label += "_"
-        labels[speaker] = label
-    return [labels[speaker] for speaker in range(len(names))]
 
 
 def check_count(speakers: object) -> None:
@@ -67,10 +27,11 @@ def check_count(speakers: object) -> None:
         raise InputError(f"a number of speakers is a whole one from 1 to {limits.SPEAKERS}, not {speakers!r}.")
 
 
-def _window_of(part: Part, samples: slice) -> Part:
-    return lambda span: part[0](
-        slice(samples.start + span.start, samples.start + span.stop)
-    ), samples.stop - samples.start
+def _excerpt(part: Part, samples: slice) -> Part:
+    def read(span: slice) -> Array:
+        return part[0](slice(samples.start + span.start, samples.start + span.stop))
+
+    return read, samples.stop - samples.start
 
 
 @dataclass(frozen=True)
@@ -118,7 +79,7 @@ class Diarizer:
         starts = np.cumsum([0, *(stop - first for first, stop in spans)]) / FRAMES_PER_SECOND
         mfcc = self.listener.extractor.front_end.mfcc
         parts = [
-            _window_of(part, mfcc.sample_span(*span))
+            _excerpt(part, mfcc.sample_span(*span))
             for span, start in zip(spans, starts, strict=False)
             if start < seconds
         ]

@@ -19,6 +19,7 @@ from twinvox.backend.strangers import Strangers
 from twinvox.backend.transforms import Transform
 from twinvox.data.embeddings import Embedding, Embeddings
 from twinvox.data.speech import NarrowbandError, decode, mixed, stretch
+from twinvox.diarization.named_turns import Diarization
 from twinvox.diarization.windows import plda_space
 from twinvox.errors import InputError, describe
 from twinvox.evaluation.rates import Rates
@@ -28,7 +29,7 @@ from twinvox.extractors.ivector import IvectorExtractor
 from twinvox.io.sources import Stream
 from twinvox.serving.blends import WHOLE, check_one_speaker
 from twinvox.serving.detector import BY_SIGNAL, Detector
-from twinvox.serving.diarizing import Diarization, Diarizer
+from twinvox.serving.diarizing import Diarizer
 from twinvox.serving.listening import Listener, Part
 from twinvox.serving.verdict import Finding, Rule, Verdict, judge
 
@@ -72,10 +73,14 @@ class Model:
         """To its place of use, by `adapt` or by `calibrate`."""
         return isinstance(self.scorer.scorer, Localised) or self.scorer.calibration.is_rescaled
 
+    def check_takes_audio(self) -> None:
+        if self.extractor.takes != "audio":
+            raise InputError(f"{self.folder} was trained on ready {self.extractor.takes}, and cannot take audio.")
+
     @property
     def listener(self) -> Listener:
-        if not (isinstance(self.extractor, SoundExtractor) and self.extractor.takes == "audio"):
-            raise InputError(f"{self.folder} was trained on ready {self.extractor.takes}, and cannot take audio.")
+        self.check_takes_audio()
+        assert isinstance(self.extractor, SoundExtractor)
         return Listener(self.extractor, self.detector)
 
     @cached_property

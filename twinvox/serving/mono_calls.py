@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import twinvox
+from twinvox.diarization.named_turns import Diarization
 from twinvox.io.rttm import Turn
 from twinvox.serving import model_folder
-from twinvox.serving.diarizing import Diarization, check_count
+from twinvox.serving.diarizing import check_count
 from twinvox.serving.model import Model
 from twinvox.workflow.digests import digest_of
 from twinvox.workflow.files import read_json, write_json

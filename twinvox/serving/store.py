@@ -12,11 +12,11 @@ import numpy as np
 from twinvox.arrays import Array
 from twinvox.backend.sides import slices
 from twinvox.data.embeddings import Embedding
+from twinvox.diarization.named_turns import Diarization, labels_for
 from twinvox.errors import InputError
 from twinvox.serving.blends import check_one_speaker
 from twinvox.serving.cohort import Cohort
 from twinvox.serving.copies import are_new, check_fresh
-from twinvox.serving.diarizing import Diarization, labels_for
 from twinvox.serving.listening import NoSpeechError
 from twinvox.serving.model import Enrolment, File, Model, as_list, source_of
 from twinvox.serving.records import Records, Speaker, checked_name, open_records

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from twinvox.data.importing.files import Ids, Skipped, find_audio
+from twinvox.diarization.named_turns import Diarization
 from twinvox.diarization.page import Drawing, clock, write_page
 from twinvox.errors import InputError
 from twinvox.evaluation.turn_errors import TurnErrors, turn_errors
@@ -16,7 +17,7 @@ from twinvox.io.tsv import aligned
 from twinvox.progress import counted
 from twinvox.serving.cli.answer import Answer
 from twinvox.serving.cli.inputs import STDIN, model_of, rule_of
-from twinvox.serving.diarizing import Diarization, check_count
+from twinvox.serving.diarizing import check_count
 from twinvox.serving.store import Store
 
 ERROR_COLUMNS = ("DER %", "missed", "false alarm", "confused", "JER %", "speech s")
@@ -57,7 +58,8 @@ def diarize(options: Namespace) -> Iterator[Answer]:
     if (rule := rule_of(options)) and not options.store:
         raise InputError("a rule decides who gets a name, and there are none to give. Add --store, or drop the rule.")
     model, drawings = model_of(options, one_off=False), []
-    store, _ = Store(options.store, model) if options.store else None, model.diarizer  # it may not take audio
+    model.check_takes_audio()
+    store = Store(options.store, model) if options.store else None
     if store and not store.speakers():
         raise InputError(f"{options.store} holds no speakers. Enrol some, or drop --store.")
     for recording, file in counted(_recordings(options.audio).items(), "recordings"):
@@ -105,14 +107,10 @@ def der(options: Namespace) -> Iterator[Answer]:
         for name in sorted(true)
     }
     total = sum(each.values(), TurnErrors())
-    lines = [
-        aligned(
-            [["", *ERROR_COLUMNS], *([name, *_cells(own)] for name, own in each.items()), ["in all", *_cells(total)]]
-        )
-    ]
+    rows = [[name, *_cells(own)] for name, own in [*each.items(), ("in all", total)]]
+    lines = [aligned([["", *ERROR_COLUMNS], *rows])]
     lines += [f"{len(true) - len(found)} of them have no turns in {options.hypothesis}"] * (len(found) < len(true))
     if options.html:
-        write_page(
-            options.html, [_comparison(name, true[name], found.get(name, []), own) for name, own in each.items()]
-        )
+        drawings = [_comparison(name, true[name], found.get(name, []), own) for name, own in each.items()]
+        write_page(options.html, drawings)
     yield Answer(lines, _facts(total) | {"recordings": {name: _facts(own) for name, own in each.items()}})
