@@ -153,8 +153,9 @@ def nothing_found(options: Namespace, skipped: Skipped) -> InputError:
         return InputError(
             f"{options.calls} has no call with speech on two channels. For mono calls, give --model or --rttm."
         )
-    reason = next((f" The first fault: {details}" for kind, _, details in skipped if kind == "unreadable"), "")
-    return InputError(f"{options.calls} has no call in which a speaker talks alone for a few seconds.{reason}")
+    if faults := [details for kind, _, details in skipped if kind == "unreadable"]:
+        return InputError(f"no call could be used, and {len(faults)} were refused. The first: {faults[0]}")
+    return InputError(f"{options.calls} has no call in which a speaker talks alone for a few seconds.")
 
 
 def main() -> None:
