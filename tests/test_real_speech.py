@@ -191,7 +191,7 @@ def test_the_voice_that_takes_every_mono_call_is_marked_as_an_agent(diarizing_mo
     for number, customer in enumerate(one_each[1:6]):
         sides = soundfile.read(customer, 8 * 16000)[0], soundfile.read(one_each[0], 7 * 16000, 7 * 16000 * number)[0]
         soundfile.write(tmp_path / f"calls/{number}.wav", soxr.resample(np.concatenate(sides), 16000, 8000), 8000)
-    run("utils/import_calls.py", tmp_path / "calls", tmp_path / "out", "--model", diarizing_model)
+    run("utils/import_calls.py", tmp_path / "calls", tmp_path / "out", "--model", diarizing_model, "--speakers", 2)
     assert table(tmp_path / "out/spk2role") == {f"{number}-speaker2": "agent" for number in range(5)}
 
 
