@@ -6,6 +6,7 @@ Diarize a folder that holds audio/ and reference.rttm, and print errors, time an
 senko: python3 -m venv DIR && DIR/bin/pip install --no-binary senko senko==0.2.2   # its wheel needs AVX-512
 """
 
+import re
 import resource
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -53,7 +54,7 @@ def timed(command: Sequence[object], log: Path) -> tuple[Turns, list[str]]:
     """From a cold start, with the loading of its models."""
     print(f"{log.stem}...", flush=True)
     before, measured = children_cpu_seconds(), measure(command, log)
-    lines = [line for line in log.read_text().splitlines(keepends=True) if line.startswith("SPEAKER ")]
+    lines = re.findall("SPEAKER .*\n", log.read_text())  # a progress bar may have begun the line
     (rttm := log.with_suffix(".rttm")).write_text("".join(lines))
     costs = [f"{measured.seconds:.1f}", f"{children_cpu_seconds() - before:.1f}", f"{measured.gibibytes:.2f}"]
     return read_rttm([rttm]), costs
