@@ -91,7 +91,8 @@ def test_a_given_number_of_speakers_is_kept_to(count):
 
 @pytest.mark.parametrize(("counts", "expected"), [([0], False), ([20], False), ([4, 4], True), ([200, 12], False)])
 def test_a_blend_is_where_others_have_a_real_share(counts, expected):
-    windows = windows_of(np.arange(len(counts)).repeat(np.maximum(counts, 1))).take(np.arange(sum(counts)))
+    drawn = windows_of(np.arange(len(counts)).repeat(np.maximum(counts, 1)))
+    windows = Windows(drawn.spans[: sum(counts)], drawn.directions[: sum(counts)])
     assert is_blend(windows, cluster(windows, NETWORK)) == expected
 
 

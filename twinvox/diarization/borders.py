@@ -4,15 +4,13 @@ Each speaker gets a Gaussian of this recording's own cepstra. It is too weak to 
 windows are the reverse. A chain over the frames weighs the two.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.diarization.chain import follow
 from twinvox.diarization.hearing import Hearing
 from twinvox.diarization.windows import Windows
-from twinvox.features.pauses import bridged, runs
+from twinvox.features.pauses import bridged, even_runs, runs
 
 NOBODY = -1
 BLOCK_FRAMES = 30_000  # its speakers and their Gaussians are a block's own, so time grows only as the audio does
@@ -70,7 +68,7 @@ def assign_frames(hearing: Hearing, windows: Windows, labels: Array) -> tuple[Ar
     """Each frame's speaker, or NOBODY; and its posterior."""
     frames, affinities = len(hearing.speech), _affinities(windows, labels)
     owners, certainty = np.full(frames, NOBODY), np.zeros(frames, np.float32)
-    for first, stop in pairwise(np.linspace(0, frames, -(-frames // BLOCK_FRAMES) + 1).astype(int)):
+    for first, stop in even_runs(0, frames, BLOCK_FRAMES):
         inside = (windows.spans[:, 1] > first) & (windows.spans[:, 0] < stop)
         if len(present := np.unique(labels[inside])):
             block = Hearing(hearing.cepstra[first:stop], hearing.speech[first:stop])

@@ -1,7 +1,6 @@
 """Where a recording holds speech, whoever's it is."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from twinvox.arrays import Array
 from twinvox.features.denoise import SILENT_DB
 from twinvox.features.frontend import FrontEnd, Signal
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.features.pauses import near
+from twinvox.features.pauses import even_runs, near
 from twinvox.progress import counted
 
 BLOCK_FRAMES = 120 * FRAMES_PER_SECOND  # the VAD learns its codebooks afresh this often
@@ -37,8 +36,7 @@ def _with_loud_frames(speech: Array, log_energy: Array, audible: Array) -> Array
 def hear(front_end: FrontEnd, signal: Signal) -> Hearing:
     """By the VAD alone, which takes many other sounds for speech."""
     cepstra, speech = np.empty((signal.frames, front_end.mfcc.num_ceps), np.float32), np.zeros(signal.frames, bool)
-    bounds = np.linspace(0, signal.frames, -(-signal.frames // BLOCK_FRAMES) + 1).astype(int)
-    for first, stop in counted(list(pairwise(bounds)), "finding speech"):
+    for first, stop in counted(even_runs(0, signal.frames, BLOCK_FRAMES), "finding speech"):
         own, cues = signal.analyse(first, stop)
         audible, is_tone = cues[:, 0] > SILENT_DB, cues[:, 1] > 0
         found = _with_loud_frames(front_end.speech(own, cues), own[:, 0], audible) & ~is_tone

@@ -1,10 +1,11 @@
-"""Who spoke when, as one offline page. The template escapes everything, so users' names stay text."""
+"""Who spoke when, as one offline page."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from twinvox.evaluation.pages import render
 from twinvox.io.rttm import Turn
 from twinvox.workflow.files import write_text
 
@@ -45,8 +46,5 @@ def _by_speaker(turns: Sequence[Turn]) -> dict[str, list[Turn]]:
 
 
 def write_page(path: Path, drawings: Sequence[Drawing]) -> None:
-    import jinja2  # every twinvox command loads this module, and few draw
-
-    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATE.parent), autoescape=True, trim_blocks=True)
-    page = pages.get_template(TEMPLATE.name).render(drawings=drawings, clock=clock, by_speaker=_by_speaker)
+    page = render(TEMPLATE, drawings=drawings, clock=clock, by_speaker=_by_speaker)
     write_text(path, page.encode(errors="backslashreplace").decode())

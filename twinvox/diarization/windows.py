@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import scipy
@@ -16,7 +15,7 @@ from twinvox.data.cuts import Span
 from twinvox.data.sound import Audio
 from twinvox.extractors.interface import SoundExtractor
 from twinvox.features.frontend import MIN_SPEECH_FRAMES
-from twinvox.features.pauses import bridged, runs
+from twinvox.features.pauses import bridged, even_runs, runs
 from twinvox.groups import group_sums
 from twinvox.progress import progress_bar
 
@@ -37,9 +36,6 @@ class Windows:
     @property
     def weights(self) -> Array:
         return (self.spans[:, 1] - self.spans[:, 0]) / USUAL_FRAMES
-
-    def take(self, rows: Array) -> "Windows":
-        return Windows(self.spans[rows], self.directions[rows])
 
     def means(self, labels: Array) -> Array:
         return group_sums(self.directions * self.weights[:, None], labels) / np.bincount(labels, self.weights)[:, None]
@@ -65,8 +61,7 @@ def plda_space(scorer: Scorer) -> Space | None:
 def plan_windows(speech: Array) -> list[Span]:
     """They do not overlap. That did as well as a hop of half a window, with little over half the work."""
     stretches = (run for run in runs(bridged(speech, PAUSE_FRAMES)).tolist() if run[1] - run[0] >= MIN_SPEECH_FRAMES)
-    bounds = (np.linspace(first, stop, -((first - stop) // LONGEST_FRAMES) + 1) for first, stop in stretches)
-    return [span for own in bounds for span in pairwise(own.astype(int).tolist())]
+    return [span for first, stop in stretches for span in even_runs(first, stop, LONGEST_FRAMES)]
 
 
 def embed_windows(extractor: SoundExtractor, space: Space, audio: Audio) -> Windows:

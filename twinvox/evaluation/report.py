@@ -1,4 +1,4 @@
-"""report.html: one offline page. The template escapes everything, so users' ids stay text."""
+"""report.html: one offline page."""
 
 import base64
 import io
@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import jinja2
 import matplotlib
 from matplotlib.figure import Figure
+
+from twinvox.evaluation.pages import render
 
 ROWS_SHOWN = 200
 TEMPLATE = Path(__file__).with_suffix(".html")
@@ -38,8 +39,7 @@ def write_report(
 ) -> None:
     """Also writes each figure to figures/NAME.pdf."""
     images = {s.name: _draw(s.figure, folder / "figures" / f"{s.name}.pdf") for s in sections if s.figure}
-    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATE.parent), autoescape=True, trim_blocks=True)
-    page = pages.get_template(TEMPLATE.name).render(
-        title=title, answer=answer, warnings=warnings, sections=sections, images=images, shown=ROWS_SHOWN
+    page = render(
+        TEMPLATE, title=title, answer=answer, warnings=warnings, sections=sections, images=images, shown=ROWS_SHOWN
     )
     (folder / "report.html").write_text(page, encoding="utf-8", errors="backslashreplace")

@@ -1,6 +1,5 @@
 """A pretrained network. It hears a span in windows of 10 s, and the span's vector is their mean."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -20,7 +19,7 @@ from twinvox.features.bandwidth import NARROW_RATE, is_mirrored
 from twinvox.features.denoise import SILENT_DB
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, NOISE_BLOCK_FRAMES, AudioSignal, FrontEnd
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.features.pauses import runs, with_short_pauses
+from twinvox.features.pauses import even_runs, runs, with_short_pauses
 from twinvox.network.description import Description
 from twinvox.network.families import FAMILIES
 from twinvox.network.inference import Inference
@@ -91,8 +90,7 @@ class NetworkExtractor(SoundExtractor):
 
     def _listen(self, signal: AudioSignal, span: Span, given: Array | None) -> Hearing:
         speech, usable = np.zeros((2, span[1] - span[0]), bool)
-        bounds = np.linspace(*span, -(-len(speech) // VAD_BLOCK_FRAMES) + 1).astype(int)
-        for first, stop in itertools.pairwise(bounds):
+        for first, stop in even_runs(*span, VAD_BLOCK_FRAMES):
             (cepstra, cues), block = signal.analyse(first, stop), slice(first - span[0], stop - span[0])
             speech[block] = self.front_end.speech(cepstra, cues) if given is None else given[first:stop]
             # The log energies of digital silence would swamp a window's mean.

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from twinvox.arrays import Array
 from twinvox.features.denoise import denoised_energy, estimate_noise
 from twinvox.features.mfcc import Mfcc
+from twinvox.features.pauses import even_runs
 from twinvox.features.repeats import repeated_frames
 from twinvox.features.tones import tone_frames
 from twinvox.features.vad import VqVad
@@ -56,8 +56,7 @@ class AudioSignal:
     def analyse(self, first: int, stop: int) -> tuple[Array, Array]:
         cepstra = np.empty((stop - first, self._mfcc.num_ceps), np.float32)
         cues = np.empty((stop - first, 2), np.float32)
-        blocks = -((first - stop) // NOISE_BLOCK_FRAMES)
-        for begin, end in pairwise(np.linspace(0, stop - first, blocks + 1).astype(int)):
+        for begin, end in even_runs(0, stop - first, NOISE_BLOCK_FRAMES):
             power, cepstra[begin:end] = self.spectra(first + begin, first + end)
             cues[begin:end, 0] = denoised_energy(power, estimate_noise(power), self._mfcc.power_weights)
             cues[begin:end, 1] = tone_frames(power)

@@ -1,5 +1,7 @@
 """Runs of speech, and the pauses between them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from twinvox.arrays import Array
@@ -11,6 +13,11 @@ MARGIN_FRAMES = 20  # of a longer pause stay, next to the speech
 def runs(mask: Array) -> Array:
     """(runs, 2): the first frame of each run of true ones, and the frame after its last."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def even_runs(first: int, stop: int, longest: int) -> list[tuple[int, int]]:
+    """These frames in as few runs of one length as can be, none longer than `longest`."""
+    return list(pairwise(np.linspace(first, stop, -((first - stop) // longest) + 1).astype(int).tolist()))
 
 
 def near(mask: Array, frames: int) -> Array:

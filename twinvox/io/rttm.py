@@ -83,9 +83,7 @@ def read_rttm(paths: Iterable[Path]) -> dict[str, list[Turn]]:
                 speaker = _speaker(line["rest"].split(), has_confidences)
                 if start < 0 or duration < 0 or ABSENT in speaker.upper():  # as where two lines ran together
                     raise ValueError
-                found["_".join(line["file"].split())].append(
-                    (speaker, line["channel"].upper(), start, start + duration)
-                )
+                found[rttm_name(line["file"])].append((speaker, line["channel"].upper(), start, start + duration))
             except ValueError:
                 faults.append(_fault(path, number))
     faults.raise_any()

@@ -1,7 +1,6 @@
 """Diarize an archive of calls for training, on several threads. What is done outlives a stopped run."""
 
 import shutil
-import threading
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -47,21 +46,15 @@ class CallDiarizer:
 
     def __init__(self, folder: Path, speakers: int | None, out: Path) -> None:
         check_count(speakers)
-        self._model, self._speakers, self._own = model_folder.load(folder), speakers, threading.local()
-        self._extractor = self._model.listener.extractor
+        model, self._speakers = model_folder.load(folder), speakers
+        self._model = replace(model, extractor=model.listener.extractor.for_jobs())  # each caller is one core
         self._made_with = [model_folder.fingerprint(folder), speakers, twinvox.__version__]
         self._kept = out.resolve().with_name(f".{out.resolve().name}.diarized")
-
-    def _threads_model(self) -> Model:
-        """A network serves one caller at a time."""
-        if not hasattr(self._own, "model"):
-            self._own.model = replace(self._model, extractor=self._extractor.for_jobs())
-        return self._own.model
 
     def __call__(self, path: Path, digest: str) -> Call:
         """`digest` is that of its samples."""
         if not (kept := self._kept / f"{digest_of([digest, *self._made_with])}.json").exists():
-            call = _diarize(self._threads_model(), path, self._speakers)
+            call = _diarize(self._model, path, self._speakers)
             self._kept.mkdir(mode=0o700, exist_ok=True)
             write_json(kept, asdict(call))
         return Call.load(kept)

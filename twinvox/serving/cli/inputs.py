@@ -20,10 +20,10 @@ FEW_FILES = 2
 STDIN = "-"
 
 
-def model_of(options: Namespace, one_off: bool = True) -> Model:
+def model_of(options: Namespace) -> Model:
     model, files = load(options.model, options.detector), getattr(options, "audio", ())
     Thread(target=model.scorer.get_ready).start()  # on a second core, while this one loads the front end
-    is_one_off = one_off and 0 < len(files) <= FEW_FILES and not any(map(os.path.isdir, files))
+    is_one_off = 0 < len(files) <= FEW_FILES and not any(map(os.path.isdir, files))
     return replace(model, extractor=model.extractor.for_one_off()) if is_one_off else model
 
 

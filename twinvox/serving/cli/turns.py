@@ -57,7 +57,7 @@ def diarize(options: Namespace) -> Iterator[Answer]:
     check_count(options.speakers)
     if (rule := rule_of(options)) and not options.store:
         raise InputError("a rule decides who gets a name, and there are none to give. Add --store, or drop the rule.")
-    model, drawings = model_of(options, one_off=False), []
+    model, drawings = model_of(options), []
     model.check_takes_audio()
     store = Store(options.store, model) if options.store else None
     if store and not store.speakers():
