@@ -27,13 +27,12 @@ stop() {
 }
 trap 'stop 130' INT TERM HUP
 
-# step STAGE SCRIPT: run it if this experiment's extractor and back ends call for it; twinvox/recipe/plan.py decides.
+# step STAGE SCRIPT: list it if this experiment's extractor and back ends call for it; twinvox/recipe/plan.py decides.
+steps=()
 step() {
   [ "$1" -le "$stop_stage" ] || return 0
   case " $planned " in *" $(basename "$2" .py) "*) ;; *) return 0 ;; esac
-  "$root/$2" ${options[@]+"${options[@]}"} & # in the background, since bash handles signals only while it waits
-  child=$!
-  wait "$child" || stop $?
+  steps+=("$root/$2")
 }
 
 # Stage 0: the network, if --extractor names one, the speech detector, and the lists.
@@ -73,3 +72,8 @@ step 9 steps/score_trials.py
 step 10 steps/export_model.py
 step 10 steps/compute_metrics.py
 step 10 steps/make_report.py
+
+# In the background, since bash handles signals only while it waits.
+"$root/utils/run_steps.py" "${steps[@]}" -- ${options[@]+"${options[@]}"} &
+child=$!
+wait "$child" || stop $?

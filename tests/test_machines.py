@@ -15,6 +15,7 @@ from twinvox.workflow import late_files
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.jobs import Task, run_tasks
 from twinvox.workflow.output import Output
+from twinvox.workflow.runners import runner_for
 
 BASH = shutil.which("bash")
 # As Kaldi's queue.pl and slurm.pl: the job gets PATH alone, sources path.sh, and has its arguments pasted into a line.
@@ -58,7 +59,8 @@ def on_cluster(checkout, tmp_path):
         program(checkout / "cluster.pl", CLUSTER + f"cd '{output.scratch}'; {afterwards}")
         script = program(checkout / "steps/probe.py", STEP)
         with open(os.devnull) as lock:
-            found = run_tasks([Task(output, [(1, None)])], "probe", script, exp, "./cluster.pl", lock.fileno(), 1, 1)
+            runner = runner_for("./cluster.pl", script, exp, lock.fileno())
+            found = run_tasks([Task(output, [(1, None)])], "probe", runner, exp, 1, 1)
         return found[0][0], output.scratch
 
     return run_one

@@ -30,3 +30,8 @@ def compiled(loop: Callable[P, R]) -> Callable[P, R]:
         return machine_code()(*args, **kwargs)
 
     return call
+
+
+@compiled
+def load_compiler() -> None:
+    """Does nothing, but like any first call it loads numba."""

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from twinvox.errors import purpose, run_command
-from twinvox.workflow.processes import end_with_parent, stop_children, usable_cores
+from twinvox.workflow.processes import end_with_parent, ending, stop_children, usable_cores
 from twinvox.workflow.runner_options import parse_runner
 
 
@@ -27,7 +27,7 @@ def main() -> int:
             print(f"# {shlex.join(command)}", file=file)
             # Descriptors stay open, so that the jobs hold the experiment's lock for as long as they live.
             status = subprocess.run(command, stdout=file, stderr=file, close_fds=False).returncode
-            print(f"# {f'killed by signal {-status}' if status < 0 else f'ended with status {status}'}", file=file)
+            print(f"# {ending(status)}", file=file)
         return status != 0
 
     pool = ThreadPoolExecutor(max(1, usable_cores() // options.num_threads))

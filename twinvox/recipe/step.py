@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-import psutil
 from threadpoolctl import threadpool_limits
 
 from twinvox.errors import InputError, purpose, run_command
@@ -22,11 +21,12 @@ from twinvox.workflow.jobs import Job, Task, run_job, run_tasks
 from twinvox.workflow.output import Output
 from twinvox.workflow.processes import end_with_parent, usable_cores
 from twinvox.workflow.relocation import follow_move
+from twinvox.workflow.runners import runner_for
 
 
 class Step:
     def __init__(self, script: Path, stage: int, title: str, version: int, words: Sequence[str]) -> None:
-        self.script, self.root = script, script.parents[1]
+        self.script, self.root, self._started = script, script.parents[1], time.monotonic()
         self.stage, self._title, self._version = stage, title, version
         self.settings, self._options = resolve(words, self.root)
         self.exp = Experiment(self.settings.exp)
@@ -79,7 +79,8 @@ class Step:
 
     def run(self, tasks: Sequence[Task], work_name: str = "", threads: int = 1) -> list[list[Any]]:
         name = work_name or self.script.stem
-        return run_tasks(tasks, name, self.script, self.exp, self.settings.cmd, self._lock, self.settings.nj, threads)
+        runner = runner_for(self.settings.cmd, self.script, self.exp, self._lock, libraries=[__name__])
+        return run_tasks(tasks, name, runner, self.exp, self.settings.nj, threads)
 
     def run_sharded(self, tasks: Sequence[Task], check: Callable[[Task, list[Any]], None] | None = None) -> None:
         """For jobs that write tables. `check` sees what a task's shards returned, before its output is published."""
@@ -102,7 +103,7 @@ class Step:
 
     def _record_time(self) -> None:
         path = self.exp.state / "timing.json"
-        seconds = time.time() - psutil.Process().create_time()
+        seconds = time.monotonic() - self._started
         steps = (read_json(path) if path.exists() else {}) | {self.script.stem: [self.stage, seconds]}
         write_json(path, steps)
         stages = sorted({stage for stage, _ in steps.values()})

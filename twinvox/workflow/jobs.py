@@ -1,10 +1,9 @@
-"""Run shards of work through a Kaldi-style runner: `$cmd JOB=1:N log/name.JOB.log command ...`."""
+"""Share shards of work among jobs, and collect what each leaves. runners.py starts the jobs."""
 
-import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,9 +15,10 @@ from twinvox.workflow.digests import digest_of
 from twinvox.workflow.experiment import Experiment
 from twinvox.workflow.files import read_json, write_json, write_text
 from twinvox.workflow.late_files import wait_for
-from twinvox.workflow.launching import Launch, launch, runs_here
+from twinvox.workflow.launching import Batch
 from twinvox.workflow.output import Output
-from twinvox.workflow.processes import stop_children
+from twinvox.workflow.processes import usable_cores
+from twinvox.workflow.runners import Runner
 
 LOG_LINES_SHOWN = 8
 Item = TypeVar("Item")
@@ -128,7 +128,7 @@ def _await_results(stems: Sequence[Path]) -> None:
 
 
 def run_tasks(
-    tasks: Sequence[Task], name: str, script: Path, exp: Experiment, runner: str, lock: int, jobs: int, threads: int
+    tasks: Sequence[Task], name: str, runner: Runner, exp: Experiment, jobs: int, threads: int
 ) -> list[list[Any]]:
     """For each task, what its shards returned. Shards that an earlier, broken run finished are not done again."""
     written, sizes = [_write_shards(task) for task in tasks], dict[Path, int]()
@@ -138,39 +138,17 @@ def run_tasks(
         jobs = min(jobs, len(left), max(len(task.shards) for task in tasks))
         plan = _write_plan(exp, [left[n::jobs] for n in range(jobs)])
         (exp / "log").mkdir(exist_ok=True)
-        with launch(runner, script, exp, name, plan, jobs, threads) as start:
-            status, said = _wait(start, lock, sizes, name.replace("_", " "))
-        if status == 0 and not runs_here(runner):
+        with progress_bar(name.replace("_", " "), sum(sizes.values())) as bar:
+            batch = Batch(name, plan, jobs, min(threads, usable_cores()))
+            outcome = runner.run(batch, lambda: bar.update(sum(starmap(_items_done, sizes.items())) - bar.n))
+        if outcome.files_may_lag:
             _await_results(left)
         if failed := _unfinished(sizes):
-            raise _failure(failed[0], exp / "log" / f"{name}.{left.index(failed[0]) % jobs + 1}.log", said)
+            raise _failure(failed[0], exp / batch.log(left.index(failed[0]) % jobs + 1), outcome.said)
     return [[read_json(Path(f"{stem}.done"))["result"] for stem in stems] for stems in written]
 
 
-def _wait(start: Launch, lock: int, sizes: dict[Path, int], title: str) -> tuple[int, str]:
-    """Returns the runner's status, and what it printed."""
-
-    def finished(stem: Path) -> int:
-        if Path(f"{stem}.done").exists():
-            return sizes[stem]
-        return int(path.read_text()) if (path := Path(f"{stem}.progress")).exists() else 0
-
-    runner = subprocess.Popen(
-        start.command,
-        cwd=start.folder,
-        env=start.environment,
-        pass_fds=[lock],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    try:
-        with progress_bar(title, sum(sizes.values())) as bar:
-            while True:
-                try:
-                    said = runner.communicate(timeout=0.5)[0].decode(errors="replace")
-                    return runner.returncode, said
-                except subprocess.TimeoutExpired:
-                    bar.update(sum(map(finished, sizes)) - bar.n)
-    finally:
-        stop_children()
+def _items_done(stem: Path, size: int) -> int:
+    if Path(f"{stem}.done").exists():
+        return size
+    return int(path.read_text()) if (path := Path(f"{stem}.progress")).exists() else 0

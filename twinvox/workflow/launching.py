@@ -17,9 +17,9 @@ from pathlib import Path
 from twinvox.workflow.digests import digest_of
 from twinvox.workflow.experiment import STATE, Experiment
 from twinvox.workflow.files import write_text
-from twinvox.workflow.processes import usable_cores
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+JOB_VARIABLES = dict.fromkeys(THREAD_VARIABLES, "1") | {"TWINVOX_PYTHON": sys.executable}
 LAUNCHER = f"{STATE}/bin/twinvox-job"  # path.sh knows this name
 
 
@@ -45,8 +45,7 @@ def _plain_path(root: Path, folder: Path) -> Iterator[str]:
 
 
 def _write_launcher(path: Path) -> None:
-    variables = dict.fromkeys(THREAD_VARIABLES, "1") | {"TWINVOX_PYTHON": sys.executable}
-    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in JOB_VARIABLES.items())
     text = f'#!/bin/sh\n{exports}exec "$@"\n'
     if not path.exists() or path.read_text(errors="surrogateescape") != text:
         path.parent.mkdir(exist_ok=True)
@@ -54,28 +53,36 @@ def _write_launcher(path: Path) -> None:
         path.chmod(0o755)
 
 
+def job_environment(exp: Experiment) -> dict[str, str]:
+    return os.environ | JOB_VARIABLES | {"TWINVOX_JOB_IDS": str(exp.state / "cluster_jobs")}
+
+
 @dataclass(frozen=True)
-class Launch:
-    command: list[str]
-    environment: dict[str, str]
-    folder: Path  # the recipe's, where the runner starts and finds path.sh and conf/
+class Batch:
+    """Jobs that start together."""
+
+    name: str
+    plan: Path  # the file that lists each one's shards
+    jobs: int
+    threads: int  # of each
+
+    def log(self, job: object) -> str:
+        """Within the experiment."""
+        return f"log/{self.name}.{job}.log"
 
 
 @contextmanager
-def launch(
-    runner: str, script: Path, exp: Experiment, name: str, plan: Path, jobs: int, threads: int
-) -> Iterator[Launch]:
-    root, threads = script.parents[1], min(threads, usable_cores())
+def launch(runner: str, script: Path, exp: Experiment, batch: Batch) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The command and its environment. It has to start in the recipe's folder, where it finds path.sh and conf/."""
+    root, environment = script.parents[1], job_environment(exp)
     _write_launcher(exp / LAUNCHER)
     with _plain_path(root, exp.folder) as reached:
         command = [
             *shlex.split(runner),
-            *(["--num-threads", str(threads)] if threads > 1 else []),
-            *(f"JOB=1:{jobs}", f"{reached}/log/{name}.JOB.log"),
+            *(["--num-threads", str(batch.threads)] if batch.threads > 1 else []),
+            *(f"JOB=1:{batch.jobs}", f"{reached}/{batch.log('JOB')}"),
             *("sh", f"{reached}/{LAUNCHER}", str(script.relative_to(root))),
-            *("--job", f"{reached}/{plan.relative_to(exp.folder)}", "JOB"),
+            *("--job", f"{reached}/{batch.plan.relative_to(exp.folder)}", "JOB"),
         ]
-        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"TWINVOX_PYTHON": sys.executable}
         environment["PATH"] = os.pathsep.join([*os.get_exec_path(), str((root / reached / LAUNCHER).parent)])
-        environment["TWINVOX_JOB_IDS"] = str(exp.state / "cluster_jobs")
-        yield Launch(command, environment, root)
+        yield command, environment

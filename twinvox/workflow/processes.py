@@ -1,5 +1,6 @@
 """Processes on this machine: how many can run, and how to see that none outlives its run."""
 
+import functools
 import os
 import signal
 import threading
@@ -33,6 +34,12 @@ def _is_alive(process: psutil.Process) -> bool:
         return False
 
 
+def ending(status: int) -> str:
+    """For the last line of a job's log."""
+    return f"killed by signal {-status}" if status < 0 else f"ended with status {status}"
+
+
+@functools.cache  # one watcher serves all the steps of a process
 def end_with_parent() -> None:
     """kill -9 gives a parent no chance to stop its children, so they watch for it."""
     parent = os.getppid()
