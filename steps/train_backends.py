@@ -26,9 +26,12 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
 from twinvox.systems import SYSTEMS, System
 from twinvox.systems.system import calibrate
+from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json
+from twinvox.workflow.output import Output
 
-VERSION = 5
+VERSION = 6
+SYSTEMS_AT_ONCE = 2  # each also scores its folds side by side
 
 
 def write_development(step: Step, data: TrainingData, folder: Path) -> None:
@@ -104,20 +107,30 @@ def check_something_is_left(step: Step, backends: TrainedBackends) -> None:
         raise InputError("the training data supports no system that could give a result; the lines above say why.")
 
 
+def output_of(step: Step, name: str, with_places: bool) -> Output:
+    system, options = SYSTEMS[name], step.settings.backend_options()
+    inputs = ["development", *[f"transforms/{name}"] * system.transformed, *[PLACES] * with_places]
+    made_with = {setting: getattr(options, setting) for setting in system.settings}
+    made_with |= {"system_version": system.version, "durations": "durations" not in options.without}
+    return step.output(f"backend/{name}", inputs, made_with)
+
+
 def main(step: Step) -> None:
-    backends, data, options = step.plan.part(TrainedBackends), TrainingData(step.plan), step.settings.backend_options()
+    backends, data = step.plan.part(TrainedBackends), TrainingData(step.plan)
     if step.needs(output := step.output("development", data.inputs, data.settings)):
         write_development(step, data, output.work)
         output.commit()
     places = PlaceTrials(SimulatedPlaces(step.exp), data) if "simulate_places" in step.plan.steps else None
-    for name in backends.names:
-        system = SYSTEMS[name]
-        inputs = ["development", *[f"transforms/{name}"] * system.transformed, *[PLACES] * bool(places)]
-        made_with = {setting: getattr(options, setting) for setting in system.settings}
-        made_with |= {"system_version": system.version, "durations": "durations" not in options.without}
-        if step.needs(output := step.output(f"backend/{name}", inputs, made_with)):
-            train(step, name, data, places, output.work).write(output.work)
-            output.commit()
+    outputs = {name: output_of(step, name, with_places=bool(places)) for name in backends.names}
+    needed = [name for name, output in outputs.items() if step.needs(output)]
+
+    def build(name: str) -> Output:
+        train(step, name, data, places, outputs[name].work).write(outputs[name].work)
+        return outputs[name]
+
+    slowest_first = sorted(needed, key=lambda name: not SYSTEMS[name].is_tuned)
+    for output in side_by_side(build, slowest_first, at_most=SYSTEMS_AT_ONCE):
+        output.commit()
     tell(step, backends.statuses())
     check_something_is_left(step, backends)
 

@@ -8,13 +8,14 @@ That is the published extractor. The cross-fitted one differs in its last iterat
 that has not seen that fold's speakers, and a centre for their statistics that has not either.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from twinvox.arrays import Array
+from twinvox.backend.sides import slices
 from twinvox.data.cuts import TILE_SECONDS, TILES, Cut, pieces, spread
 from twinvox.io import ark
 from twinvox.io.shards import Table
@@ -25,11 +26,13 @@ from twinvox.recipe.cut_tables import AlignedFrames, read_cuts
 from twinvox.recipe.data_folder import read_sides
 from twinvox.recipe.extraction.ivectors import TrainedIvectors
 from twinvox.recipe.step import Step, run_step
+from twinvox.threads import side_by_side
 from twinvox.workflow.jobs import Job, Task, balance
 from twinvox.workflow.output import Output
 
-VERSION = 2
+VERSION = 3
 RUNS_PER_RANK, MOST_RUNS, LONGEST_RUN = 3, 1500, 6
+RUNS_AT_ONCE, UPDATES_AT_ONCE = 32, 2
 
 
 def job(job: Job) -> list[tuple[int, str]]:
@@ -58,14 +61,10 @@ def accumulate(
     return {fold: [output.scratch / name for _, name in own] for fold, own in groupby(written, lambda item: item[0])}
 
 
-def add_files(total: Accumulators, paths: Iterable[Path], sign: int = 1) -> None:
-    for path in paths:
-        total.add(Accumulators(**ark.read_arrays(path)), sign)
-
-
-def sum_files(paths: list[Path]) -> Accumulators:
-    total = Accumulators(**{name: array.copy() for name, array in ark.read_arrays(paths[0]).items()})
-    add_files(total, paths[1:])
+def sum_files(paths: Sequence[Path]) -> Accumulators:
+    total = Accumulators(**ark.read_arrays(paths[0]))
+    for path in paths[1:]:
+        total.add(Accumulators(**ark.read_arrays(path)))
     return total
 
 
@@ -86,7 +85,9 @@ def first_loadings(step: Step, tiles: list[Cut]) -> Array:
     sides = ([cut.key for cut in own] for _, own in groupby(tiles, lambda cut: cut.side))
     runs = [[keys[i] for i in run] for keys in sides for run in pieces(len(keys), length * TILE_SECONDS, 1)]
     runs = [runs[index] for index in spread(len(runs), max(MOST_RUNS, RUNS_PER_RANK * rank))]
-    return initial_loadings(ubm, batches(ubm, map(AlignedFrames(step.exp).of, runs)), len(runs), rank)
+    aligned, shares = AlignedFrames(step.exp), [runs[share] for share in slices(len(runs), RUNS_AT_ONCE)]
+    stats = side_by_side(lambda share: next(batches(ubm, map(aligned.of, share), len(share))), shares)
+    return initial_loadings(ubm, stats, len(runs), rank)
 
 
 def iterate(step: Step, output: Output, tiles: list[Cut], iterations: int) -> Path:
@@ -117,15 +118,17 @@ def train_cross_fitted(step: Step, output: Output) -> None:
     by_fold = accumulate(step, output, "folds", sorted((sides[cut.side].fold, cut.id) for cut in tiles), start, scale)
     total = sum_files([path for paths in by_fold.values() for path in paths])
     rotation = total.rotation()  # the same for every fold, so that their i-vectors share their axes
-    write_extractor(output.work / "final.ark", total.update(rotation), scale)
-    if "cross-fitting" in step.settings.without or len(by_fold) == 1:
-        return
-    offsets_of_all = total.mean_offsets()
-    for fold, paths in by_fold.items():
-        add_files(total, paths, -1)
-        centre = centre_without(offsets_of_all, total.mean_offsets())
-        write_extractor(output.work / f"fold{fold}.ark", total.update(rotation), scale, centre=centre)
-        add_files(total, paths)
+
+    def update_without(fold: int | None) -> None:
+        if fold is None:
+            write_extractor(output.work / "final.ark", total.update(rotation), scale)
+            return
+        (rest := sum_files(by_fold[fold])).take_from(total)
+        centre = centre_without(total.mean_offsets(), rest.mean_offsets())
+        write_extractor(output.work / f"fold{fold}.ark", rest.update(rotation), scale, centre=centre)
+
+    left_out = [] if "cross-fitting" in step.settings.without or len(by_fold) == 1 else list(by_fold)
+    list(side_by_side(update_without, [None, *left_out], at_most=UPDATES_AT_ONCE))
 
 
 def main(step: Step) -> None:

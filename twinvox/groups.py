@@ -15,7 +15,9 @@ def group_sums(vectors: Array, groups: Array, size: int | None = None) -> Array:
     sums = np.zeros((groups.max() + 1 if size is None else size, vectors.shape[1]))
     order = np.argsort(groups, kind="stable")
     present, starts = np.unique(groups[order], return_index=True)
-    if len(present):
+    if len(present) == len(groups):
+        sums[groups] = vectors
+    else:
         sums[present] = np.add.reduceat(vectors[order], starts, dtype=float)
     return sums
 
@@ -28,7 +30,8 @@ def within_scatter(vectors: Array, groups: Array, weights: Array | None = None) 
     """The covariance about each group's own mean."""
     offsets = vectors - group_means(vectors, groups)[groups]
     weights = np.ones(len(vectors)) if weights is None else weights
-    return (offsets.T * weights) @ offsets / weights.sum()
+    offsets *= np.sqrt(weights / weights.sum())[:, None]
+    return offsets.T @ offsets
 
 
 def first_of_each(*keys: Array) -> Array:
@@ -44,10 +47,9 @@ def rank_in_group(groups: Array) -> Array:
     return ranks
 
 
-def take_in_turns(groups: Array, at_most: int, per_turn: int = 1) -> Array:
+def take_in_turns(groups: Array, at_most: int) -> Array:
     """Up to `at_most` rows, in row order. No group gets another turn until every group has had as many."""
-    turns = rank_in_group(groups) // per_turn
-    return np.sort(np.argsort(turns, kind="stable")[:at_most])
+    return np.sort(np.argsort(rank_in_group(groups), kind="stable")[:at_most])
 
 
 def off_diagonal(square: Array) -> Array:

@@ -2,10 +2,11 @@
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import scipy
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -14,32 +15,28 @@ Result = TypeVar("Result")
 
 @functools.cache
 def _blas() -> ThreadpoolController:
+    _ = scipy.linalg  # it brings a BLAS of its own, which has to be loaded to be found
     return ThreadpoolController().select(user_api="blas")
 
 
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The items share out the threads that BLAS may use, which gain it little on matrices of a few hundred rows."""
-    threads = min((library["num_threads"] for library in _blas().info()), default=1)
-    if (workers := min(threads, len(items))) < 2:
-        return [work(item) for item in items]
-    with _blas().limit(limits=threads // workers), ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(work, items))
-
-
 class _QuietBlas:
-    """BLAS's idle threads spin, and take the cores from a network that runs between small products.
+    """BLAS's idle threads spin, and take the cores from a network or from our own threads.
 
     The limit is the whole process's, so it lasts from the first caller's entry to the last one's exit.
     """
 
     def __init__(self) -> None:
-        self._lock, self._callers = threading.Lock(), 0
+        self._lock, self._callers, self._threads = threading.Lock(), 0, 1
         self._limit: Any = None
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> int:
+        """Returns the number of threads that BLAS had."""
         with self._lock:
-            self._limit = self._limit if self._callers else _blas().limit(limits=1)
+            if not self._callers:
+                self._threads = min((library["num_threads"] for library in _blas().info()), default=1)
+                self._limit = _blas().limit(limits=1)
             self._callers += 1
+            return self._threads
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
@@ -49,3 +46,12 @@ class _QuietBlas:
 
 
 quiet_blas = _QuietBlas()
+
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], at_most: int = 4) -> Iterator[Result]:
+    """Each item's result, in order. They take the threads of BLAS, which gain it little on a few hundred rows."""
+    if len(items) < 2:
+        yield from map(work, items)
+        return
+    with quiet_blas as threads, ThreadPoolExecutor(min(threads, at_most)) as pool:
+        yield from pool.map(work, items)

@@ -77,9 +77,16 @@ class _Scored:
         return float(scipy.special.ndtr(usual + KEPT_LEAD * (scores - usual) - lift - TAIL_DEVIATIONS).mean())
 
 
-def _score(scorer: Scorer, visit: Visit, usual: Array) -> _Scored:
-    scores = (scorer.compare(visit.enrol, visit.test) - usual.mean()) / max(usual.std(), 1e-9)
-    return _Scored(scores.ravel(), visit.shared, visit.target.ravel())
+def _score(scorer: Scorer, visits: Sequence[Visit]) -> list[_Scored]:
+    """The first visit is as recorded. All are compared at once, since each call of a scorer has a fixed cost."""
+    matrix = scorer.compare(*(Embeddings.join(own) for own in zip(*((v.enrol, v.test) for v in visits), strict=True)))
+    ends = np.cumsum([visit.target.shape for visit in visits], axis=0)
+    blocks = [matrix[e - len(v.enrol) : e, t - len(v.test) : t] for v, (e, t) in zip(visits, ends, strict=True)]
+    usual = blocks[0][~visits[0].target]
+    return [
+        _Scored(((block - usual.mean()) / max(usual.std(), 1e-9)).ravel(), visit.shared, visit.target.ravel())
+        for visit, block in zip(visits, blocks, strict=True)
+    ]
 
 
 def _cancelling_weight(places: Sequence[_Scored], count: int) -> float:
@@ -93,10 +100,10 @@ def fit_caution(scorer: Scorer, space: PlaceSpace, groups: Sequence[Sequence[Vis
     Each group is one set of voices, as recorded and then in several places. `scorer` has met none of those voices.
     """
     recorded, places = list[_Scored](), list[_Scored]()
-    for as_recorded, *visits in (group for group in groups if group[0].is_usable):
-        usual = scorer.compare(as_recorded.enrol, as_recorded.test)[~as_recorded.target]
-        recorded.append(_score(scorer, as_recorded, usual))
-        places += [_score(scorer, visit, usual) for visit in visits if visit.is_usable]
+    for group in (group for group in groups if group[0].is_usable):
+        as_recorded, *elsewhere = _score(scorer, [visit for visit in group if visit.is_usable])
+        recorded.append(as_recorded)
+        places += elsewhere
     if not places:
         raise UnsupportedError("too few held-out speakers have enough speech to be heard in simulated places")
 

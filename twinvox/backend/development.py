@@ -58,7 +58,7 @@ class Development:
             matrix = scorer.compare(embeddings.take(fold.enrol), embeddings.take(fold.test))
             return ImpostorScale.of(scorer, others).standardise(matrix[fold.allowed])
 
-        return np.concatenate(side_by_side(of_fold, self.folds))
+        return np.concatenate([*side_by_side(of_fold, self.folds)])
 
     def lines_of(self, fold: Fold) -> Array:
         """True for each of `trials` that is this fold's."""

@@ -17,6 +17,7 @@ class Options:
     note: Callable[[str], None] = lambda _: None  # hears of dimensions that had to be capped
     extractor_is_ours: bool = False  # it was trained on these speakers, so their impostors score too low
     plda_training: str = "shrunk"  # or "published", with which neither the transforms nor PLDA get any help
+    gaussians: int = 1  # how many parts a supervector has
 
     @property
     def is_shrunk(self) -> bool:

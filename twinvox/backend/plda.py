@@ -6,15 +6,24 @@ One branch is the standard model (1); a long and a short branch are the twin mod
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from twinvox.arrays import Array
 from twinvox.groups import group_sums, number
 
 NOISE_FLOOR = 1e-3  # of the mean variance; with few speakers Σ would otherwise be singular
+
+
+def _inverse_and_log_det(matrix: Array) -> tuple[Array, float]:
+    """Of a positive definite one."""
+    factor = np.linalg.cholesky(matrix)
+    root = scipy.linalg.lapack.dtrtri(factor.T)[0]
+    return root @ root.T, 2 * np.log(factor.diagonal()).sum()
 
 
 @dataclass(frozen=True)
@@ -38,9 +47,14 @@ class Plda:
     noises: Array  # Σ: (branches, dimensions, dimensions)
 
     @cached_property
+    def _noise_inverses(self) -> list[tuple[Array, float]]:
+        """Σ_b⁻¹ and log |Σ_b|."""
+        return [_inverse_and_log_det(noise) for noise in self.noises]
+
+    @cached_property
     def _projections(self) -> Array:
         """Σ_b⁻¹ Φ_b."""
-        return np.linalg.solve(self.noises, self.loadings)
+        return np.array([precision for precision, _ in self._noise_inverses]) @ self.loadings
 
     @cached_property
     def _grams(self) -> Array:
@@ -55,7 +69,7 @@ class Plda:
         """P⁻¹ and log |P|, for P = I + Σ_b n_b Φ_bᵀ Σ_b⁻¹ Φ_b."""
         if (key := counts.tobytes()) not in self._posteriors:
             precision = np.eye(self.loadings.shape[2]) + np.tensordot(counts, self._grams, 1)
-            self._posteriors[key] = np.linalg.inv(precision), 2 * np.log(np.linalg.cholesky(precision).diagonal()).sum()
+            self._posteriors[key] = _inverse_and_log_det(precision)
         return self._posteriors[key]
 
     def evidence(self, vectors: Array, branches: Array, groups: Array) -> Evidence:
@@ -77,9 +91,12 @@ class Plda:
             for test_counts, test_rows, test_covariance, test_log_det in tests:
                 t, (joint, joint_log_det) = test.linear[test_rows], self._posterior(enrol_counts + test_counts)
                 block = (e @ joint) @ t.T
-                block += 0.5 * np.sum(e @ (joint - enrol_covariance) * e, axis=1)[:, None]
-                block += 0.5 * np.sum(t @ (joint - test_covariance) * t, axis=1)
-                scores[np.ix_(enrol_rows, test_rows)] = block + 0.5 * (enrol_log_det + test_log_det - joint_log_det)
+                block += 0.5 * np.vecdot(e @ (joint - enrol_covariance), e)[:, None]
+                block += 0.5 * np.vecdot(t @ (joint - test_covariance), t)
+                block += 0.5 * (enrol_log_det + test_log_det - joint_log_det)
+                if block.shape == scores.shape:
+                    return block
+                scores[np.ix_(enrol_rows, test_rows)] = block
         return scores
 
     def sample(self, speakers: Array, branches: Array, rng: np.random.Generator) -> Array:
@@ -93,7 +110,11 @@ class Plda:
 
 
 def _floor_eigenvalues(matrix: Array, floor: float) -> Array:
-    values, axes = np.linalg.eigh((matrix + matrix.T) / 2)
+    matrix = (matrix + matrix.T) / 2
+    with suppress(np.linalg.LinAlgError):  # mostly none is below it, which this shows ten times sooner
+        np.linalg.cholesky(matrix - floor * np.eye(len(matrix)))
+        return matrix
+    values, axes = np.linalg.eigh(matrix)
     return (axes * np.maximum(values, floor)) @ axes.T
 
 
@@ -117,8 +138,9 @@ def em_steps(vectors: Array, speakers: Array, branches: Array, rank: int) -> Ite
         model = Plda(means, loadings, np.array([_floor_eigenvalues(noise, floor) for noise in noises]))
         evidence = Evidence(counts, np.sum(sums @ model._projections, axis=0))
         h, moments = np.empty_like(evidence.linear), np.zeros_like(model._grams)
-        deviance = np.sum(totals.ravel() * (np.linalg.slogdet(model.noises)[1] + dimensions * np.log(2 * np.pi)))
-        deviance += np.sum(np.linalg.inv(model.noises) * scatters)
+        deviance = len(vectors) * dimensions * np.log(2 * np.pi)
+        for (precision, log_det), total, scatter in zip(model._noise_inverses, totals.flat, scatters, strict=True):
+            deviance += total * log_det + np.vdot(precision, scatter)
         for pattern, rows in evidence.by_counts():
             covariance, log_det = model._posterior(pattern)
             h[rows] = evidence.linear[rows] @ covariance  # (13), (14)

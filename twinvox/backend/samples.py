@@ -6,7 +6,7 @@ from twinvox.arrays import Array
 from twinvox.data.training import Training
 from twinvox.groups import take_in_turns
 
-SCATTER_VECTORS, REFERENCE_VECTORS, COHORT_SIZE = 100_000, 1000, 500
+SCATTER_VECTORS, WHITENING_VECTORS, COHORT_SIZE = 100_000, 512, 500
 
 
 def _two_of_each(groups: Array) -> int:
@@ -34,14 +34,19 @@ def long_and_short(training: Training) -> Training:
     return training.take(np.sort(rows[take_in_turns(kinds, max(2 * SCATTER_VECTORS, _two_of_each(kinds)))]))
 
 
-def reference_pieces(training: Training) -> Training:
-    """Customers' long pieces, two from a side at a time, since it takes two to show how a side varies."""
+def _reference_pieces(training: Training) -> Training:
+    """Customers' long pieces, from the sides that were set aside for this."""
     labels = training.labels
-    pieces = training.take(labels.long & labels.reference & ~labels.agent)
-    return pieces.take(take_in_turns(pieces.labels.side, at_most=REFERENCE_VECTORS, per_turn=2))
+    return training.take(labels.long & labels.reference & ~labels.agent)
+
+
+def whitening_pieces(training: Training) -> Training:
+    """From as many different sides as there are."""
+    pieces = _reference_pieces(training)
+    return pieces.take(take_in_turns(pieces.labels.side, at_most=WHITENING_VECTORS))
 
 
 def cohort_of(training: Training) -> Training:
     """As many different speakers as there are."""
-    pieces = reference_pieces(training)
+    pieces = _reference_pieces(training)
     return pieces.take(take_in_turns(pieces.speakers, at_most=COHORT_SIZE))

@@ -72,6 +72,13 @@ class Embeddings:
         owners = np.repeat(np.arange(len(enrolments)), [len(own) for own in enrolments])
         return Embeddings.stack([embedding for own in enrolments for embedding in own], owners)
 
+    @staticmethod
+    def join(parts: Sequence["Embeddings"]) -> "Embeddings":
+        """Their rows, with no models. Supervectors have to be lazy ones."""
+        vectors, seconds = np.vstack([own.vectors for own in parts]), np.hstack([own.seconds for own in parts])
+        loaders = [own.supervectors.loaders for own in parts if isinstance(own.supervectors, LazyRows)]
+        return Embeddings(vectors, seconds, LazyRows(np.hstack(loaders)) if loaders else None)
+
     def __len__(self) -> int:
         return len(self.vectors)
 

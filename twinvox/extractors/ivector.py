@@ -37,6 +37,7 @@ class IvectorExtractor(SoundExtractor):
     # Whether features are rounded as stage 3 stores them. That can tip a pruned posterior, and move a ratio by 0.1.
     rounding: bool
     centre: Array | None = None  # only a fold's extractor has one of its own
+    centred_supervectors: bool = False  # those of format 1 were not, and its stores hold them
     solver: type[TotalVariability] = TotalVariability
 
     @property
@@ -91,7 +92,8 @@ class IvectorExtractor(SoundExtractor):
         for stats in batches(self.ubm, parts_of_each()):
             for row, ivector in enumerate(self._total_variability.extract(stats)):
                 name, seconds = in_batch.popleft()
-                yield name, Embedding(ivector, seconds, supervector(stats, row).ravel())
+                levels = supervector(self.ubm, stats, row, self.centred_supervectors)
+                yield name, Embedding(ivector, seconds, levels.ravel())
 
     def save(self) -> SavedExtractor:
         settings = {"input": self.takes, "dimensions": self.dimensions, "min_post": self.min_post}
@@ -99,8 +101,9 @@ class IvectorExtractor(SoundExtractor):
             "ubm.ark": self.ubm.save(),
             "extractor.ark": {"loadings": self.loadings, "precisions": self.precisions},
         }
-        rounding = {"rounding": True} if self.rounding else {}  # its absence is part of a format-1 identity
-        return SavedExtractor(settings | rounding | {"frontend": self.front_end.settings}, archives)
+        # Their absence is part of a format-1 identity.
+        settings |= {name: True for name in ("rounding", "centred_supervectors") if getattr(self, name)}
+        return SavedExtractor(settings | {"frontend": self.front_end.settings}, archives)
 
     @classmethod
     def load(cls, saved: SavedExtractor) -> Self:
@@ -116,4 +119,5 @@ class IvectorExtractor(SoundExtractor):
             own["precisions"],
             settings.get("rounding", False),
             own.get("centre"),
+            settings.get("centred_supervectors", False),
         )

@@ -46,14 +46,24 @@ def _pure_or_steady(power: Array) -> tuple[Array, Array]:
     return tone, held
 
 
-def _sums_within(values: Array, reach: int) -> Array:
-    totals = np.cumsum(np.pad(values, (reach + 1, reach)), dtype=float)
-    return totals[2 * reach + 1 :] - totals[: len(values)]
+@compiled
+def _among_notes(power: Array, is_note: Array) -> Array:
+    """Where a third of the sound within a second is held notes. By loudness, so that a faint whine is not music."""
+    frames = len(power)
+    notes, sound = np.zeros(frames + 1), np.zeros(frames + 1)  # running sums
+    for t in range(frames):
+        frame, total = power[t], np.float32(0)
+        for k in range(len(frame)):
+            total += frame[k]
+        notes[t + 1], sound[t + 1] = notes[t] + np.sqrt(total) * is_note[t], sound[t] + np.sqrt(total)
+    music = np.empty(frames, np.bool_)
+    for t in range(frames):
+        first, stop = max(t - MUSIC_REACH_FRAMES, 0), min(t + MUSIC_REACH_FRAMES + 1, frames)
+        music[t] = notes[stop] - notes[first] > (sound[stop] - sound[first]) / 3
+    return music
 
 
 def tone_frames(power: Array) -> Array:
-    """Also music: where a third of the sound within a second is held notes, the changes between them are no speech."""
+    """Also music, in which the changes between notes are no speech either."""
     tone, held = _pure_or_steady(power)
-    loudness = np.sqrt(power @ np.ones(power.shape[1], np.float32))  # so that a faint whine in the pauses is not music
-    notes, sound = (_sums_within(x, MUSIC_REACH_FRAMES) for x in (loudness * (tone | held), loudness))
-    return tone | (notes > sound / 3)
+    return tone | _among_notes(power, tone | held)

@@ -1,7 +1,7 @@
 """Kaldi's ark and scp files.
 
-kaldi-io writes the plain records and reads whole matrices. Offsets, ranges, length checks, text and compressed matrices
-are handled here, because it skips bad entries, is off by one in ranges and cannot read compressed matrices.
+kaldi-io writes the plain records. Reading is done here, because it skips bad entries, is off by one in ranges and
+cannot read compressed matrices.
 """
 
 import functools
@@ -108,14 +108,10 @@ def _read_record(file: BinaryIO, rows: slice = slice(None)) -> Array:
     axes, width = _PLAIN[token]
     shape = struct.unpack("<" + "xi" * axes, file.read(5 * axes))
     _check_size(file, shape, math.prod(shape) * width)
-    if axes == 2 and rows.start is not None:  # a cut of a long recording reads only its own rows
-        count = len(range(shape[0])[rows])
-        file.seek(rows.start * shape[1] * width, os.SEEK_CUR)
-        return np.frombuffer(file.read(count * shape[1] * width), f"<f{width}").reshape(count, shape[1])
-    if axes == 1:
-        return np.frombuffer(file.read(shape[0] * width), f"<f{width}")[rows]
-    file.seek(start)
-    return _kaldi_io().read_mat(file)[rows]
+    wanted = range(shape[0])[rows]  # a cut of a long recording reads only its own rows
+    file.seek(wanted.start * math.prod(shape[1:]) * width, os.SEEK_CUR)
+    file.readinto(values := np.empty((len(wanted), *shape[1:]), f"<f{width}"))  # type: ignore[attr-defined]
+    return values
 
 
 def _range(text: str | None) -> slice:

@@ -1,7 +1,6 @@
 """Decode audio once, by its content, check that it is whole, and resample it. Long recordings wait on disk."""
 
 import io
-import shutil
 import tempfile
 import wave
 from collections.abc import Generator, Iterable, Iterator
@@ -21,6 +20,7 @@ from twinvox.io.channels import FRAME_SECONDS, frame_powers, sole_talker
 from twinvox.io.containers import Member, members
 from twinvox.io.decoders import BLOCK_SAMPLES, Block, Decoder, DecodingError, Header, cut_short, open_coded, open_plain
 from twinvox.io.sources import COPY_BYTES, Source, open_source
+from twinvox.io.spool import Spool
 
 SUFFIXES = {  # only to find audio in folders
     *(".wav", ".wave", ".w64", ".flac", ".sph", ".aif", ".aiff", ".aifc", ".au", ".caf", ".mp3", ".ogg", ".oga"),
@@ -99,7 +99,7 @@ class Recording:
     def __init__(self, source: Source, rate: int, seconds: float = np.inf) -> None:
         self.source, self.rate, self.length = source, rate, 0
         self.original_rate, self.original_seconds = 0, 0.0  # of a start, the seconds are the header's
-        self._spools: list[IO[bytes]] = []
+        self._spools = list[Spool]()
         self._level = self._difference = 0.0
         with _decoders(source) as decoders:
             for samples in _resampled(self._checked_blocks(decoders), rate):
@@ -108,10 +108,6 @@ class Recording:
                     break
         self.original_rate = self.original_rate or rate
         self.original_seconds = max(self.original_seconds, self.length / rate)
-
-    def __del__(self) -> None:
-        for spool in self._spools:
-            spool.close()
 
     def _checked_blocks(self, decoders: Iterable[Decoder]) -> Iterator[Block]:
         for decoder in decoders:
@@ -127,13 +123,12 @@ class Recording:
     def _append(self, samples: Array) -> None:
         """Where a file has fewer channels than one that it was joined to, its first stands for the others."""
         while len(self._spools) < samples.shape[1]:
-            spool = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES // samples.shape[1])  # noqa: SIM115 - see __del__
-            for first in self._spools[:1]:
-                first.seek(0)
-                shutil.copyfileobj(first, spool)
+            spool = Spool(IN_MEMORY_BYTES // samples.shape[1])
+            for first in range(0, self.length, BLOCK_SAMPLES):
+                spool.append(self.read(0, slice(first, first + BLOCK_SAMPLES)))
             self._spools.append(spool)
         for channel, own in enumerate(self._spools):
-            own.write(np.ascontiguousarray(samples[:, channel if channel < samples.shape[1] else 0]).data)
+            own.append(samples[:, channel if channel < samples.shape[1] else 0])
         if self.channels > 1:
             self._level += float(np.sum(samples[:, 0] ** 2))
             self._difference += float(np.sum((samples - samples[:, :1]) ** 2))
@@ -176,11 +171,7 @@ class Recording:
         return picked
 
     def read(self, channel: int, span: slice) -> Array:
-        first, stop, _ = span.indices(self.length)
-        if stop <= first:
-            return np.zeros(0, np.float32)
-        self._spools[channel].seek(4 * first)
-        return np.frombuffer(self._spools[channel].read(4 * (stop - first)), np.float32)
+        return self._spools[channel].read(span) if self._spools else np.zeros(0, np.float32)
 
 
 def write_wav(path: Path, blocks: Iterable[Array], rate: int) -> None:

@@ -39,7 +39,7 @@ def _standardise(counts: Array, sums: Array, means: Array, scales: Array) -> Non
 
 def batches(ubm: Ubm, utterances: Iterable[Iterable[Aligned]], size: int = BATCH) -> Iterator[Stats]:
     """An utterance is the sum of its parts. Each batch overwrites the one before."""
-    means, scales = ubm.means.astype(np.float32), (ubm.variances**-0.5).astype(np.float32)
+    means, scales = ubm.means.astype(np.float32), ubm.scales
     counts, sums = np.empty((size, len(means)), np.float32), np.empty((size, *means.shape), np.float32)
     remaining = iter(utterances)
     while True:

@@ -2,15 +2,43 @@
 
 import numpy as np
 
-from twinvox.arrays import Array
+from twinvox.arrays import Array, compiled
 from twinvox.ivector.stats import Stats
+from twinvox.ivector.ubm import Ubm
 
 RELEVANCE = 4.0
 LEVELS_PER_DEVIATION = 16  # a byte a value then covers ±8 deviations
 
 
-def supervector(stats: Stats, row: int) -> Array:
-    """F_c / √(N_c + r), whose noise is about the same in every component, as (gaussians, dimensions) int8."""
-    scales = LEVELS_PER_DEVIATION / np.sqrt(stats.counts[row] + np.float32(RELEVANCE))
-    levels = stats.firsts[row].reshape(len(scales), -1) * scales[:, None]
-    return np.clip(np.rint(levels, out=levels), -127, 127, out=levels).astype(np.int8)
+@compiled
+def _common_offset(counts: Array, firsts: Array, scales: Array) -> Array:
+    """The one shift of all the frames that makes them most likely. `scales` are the UBM's 1/σ."""
+    pull, precision = np.zeros(firsts.shape[1], np.float32), np.zeros(firsts.shape[1], np.float32)
+    for c in range(len(counts)):
+        first, scale = firsts[c], scales[c]
+        for d in range(len(first)):
+            pull[d] += first[d] * scale[d]
+            precision[d] += counts[c] * scale[d] * scale[d]
+    return pull / np.maximum(precision, np.float32(1e-6))
+
+
+@compiled
+def _levels(counts: Array, firsts: Array, scales: Array, offset: Array) -> Array:
+    levels = np.empty(firsts.shape, np.int8)
+    for c in range(len(counts)):
+        first, scale, count, out = firsts[c], scales[c], counts[c], levels[c]
+        gain = np.float32(LEVELS_PER_DEVIATION) / np.sqrt(count + np.float32(RELEVANCE))
+        for d in range(len(first)):
+            level = np.rint((first[d] - count * offset[d] * scale[d]) * gain)
+            out[d] = np.int32(min(max(level, np.float32(-127)), np.float32(127)))
+    return levels
+
+
+def supervector(ubm: Ubm, stats: Stats, row: int, centred: bool) -> Array:
+    """F_c / √(N_c + r), whose noise is about the same in every component, as (gaussians, dimensions) int8.
+
+    Warping a few seconds shifts all their frames, by whichever sounds they happen to hold. `centred` takes that off.
+    """
+    counts, firsts = stats.counts[row], stats.firsts[row].reshape(ubm.means.shape)
+    offset = _common_offset(counts, firsts, ubm.scales) if centred else np.zeros(firsts.shape[1], np.float32)
+    return _levels(counts, firsts, ubm.scales, offset)

@@ -89,10 +89,14 @@ class Accumulators:
             np.zeros(2),
         )
 
-    def add(self, other: "Accumulators", sign: int = 1) -> None:
-        combine = np.add if sign > 0 else np.subtract
+    def add(self, other: "Accumulators") -> None:
         for name, mine in vars(self).items():
-            combine(mine, getattr(other, name), out=mine)
+            mine += getattr(other, name)
+
+    def take_from(self, total: "Accumulators") -> None:
+        """Become what is left of `total` without these."""
+        for name, mine in vars(self).items():
+            np.subtract(getattr(total, name), mine, out=mine)
 
     def update(self, rotation: Array | None = None) -> Array:
         """The M-step, T_c = (Σ F_c wᵀ)(Σ N_c E[w wᵀ])⁻¹, then minimum divergence, T ← T G."""

@@ -11,13 +11,16 @@ from functools import cached_property
 
 import numpy as np
 
-from twinvox.arrays import Array
+from twinvox.arrays import Array, compiled
 
 BLOCK_FRAMES = 256  # a block's log likelihoods stay in the cache
 CHUNK_FRAMES = 16384  # the unit of parallel work; fixed, so that sums do not depend on the number of threads
 VARIANCE_FLOOR = 0.01  # warped features have unit variance
 FRAMES_PER_GAUSSIAN_WHILE_GROWING = 150
 ITERATIONS_PER_SPLIT = 3
+NEGLIGIBLE_NATS = 7.0  # a component this far below a frame's best gets no share of it
+LANES = 8  # rows are padded to a multiple of this, so that their loops leave no remainder
+PRIOR_FRAMES = 1e-6  # of unit variance, for a component that no frame chose
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,28 @@ Mapper = Callable[..., Iterable[UbmStats]]  # map, or a pool's
 
 def powers_of(frames: Array) -> Array:
     return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames * frames])
+
+
+@compiled
+def _add_moments(scores: Array, bests: Array, powers: Array, moments: Array) -> float:
+    """Adds each frame's powers under its posteriors, and returns the frames' log likelihood."""
+    near, shares = np.empty(scores.shape[1] + 1, np.uint32), np.empty(scores.shape[1], np.float32)
+    log_likelihood = 0.0
+    for t in range(len(scores)):
+        row, power, floor, count = scores[t], powers[t], bests[t] - np.float32(NEGLIGIBLE_NATS), 0
+        for c in range(len(row)):  # it always stores and seldom advances, which needs no branch
+            near[np.uint32(count)] = c
+            count += row[c] >= floor
+        total = np.float32(0)
+        for i in range(count):
+            shares[i] = np.exp(row[near[i]] - bests[t])
+            total += shares[i]
+        for i in range(count):
+            sums, posterior = moments[near[i]], shares[i] / total
+            for d in range(len(power)):
+                sums[d] += posterior * power[d]
+        log_likelihood += bests[t] + np.log(total)
+    return log_likelihood
 
 
 @dataclass(frozen=True)
@@ -57,6 +82,11 @@ class Ubm:
         return np.arange(self.means.shape[1]) if self.deciding is None else self.deciding
 
     @cached_property
+    def scales(self) -> Array:
+        """1/σ."""
+        return (self.variances**-0.5).astype(np.float32)
+
+    @cached_property
     def marginal(self) -> "Ubm":
         """Over the deciding columns."""
         return Ubm(self.weights, self.means[:, self.columns], self.variances[:, self.columns])
@@ -71,25 +101,22 @@ class Ubm:
         return np.ascontiguousarray(columns.T, np.float32)
 
     def accumulate(self, frames: Array, columns: Array | None = None) -> UbmStats:
-        """The E-step, with every posterior. The frames may be wider than the model, which then sees these `columns`."""
-        moments, log_likelihood = np.zeros((len(self.weights), 1 + 2 * frames.shape[1])), 0.0
-        ones = np.ones(len(self.weights), np.float32)
+        """The E-step. The frames may be wider than the model, which then sees these `columns`."""
+        powers = powers_of(frames)
+        seen = powers if columns is None else powers_of(frames[:, columns])
+        width = powers.shape[1]
+        powers = np.pad(powers, ((0, 0), (0, -width % LANES)))
+        moments, log_likelihood = np.zeros((len(self.weights), powers.shape[1]), np.float32), 0.0
         for first in range(0, len(frames), BLOCK_FRAMES):
-            powers = powers_of(block := frames[first : first + BLOCK_FRAMES])
-            scores = (powers if columns is None else powers_of(block[:, columns])) @ self.coefficients
-            best = scores.max(axis=1)
-            scores -= best[:, None]
-            np.exp(np.maximum(scores, -40, out=scores), out=scores)  # any lower would make slow denormals
-            totals = scores @ ones
-            moments += scores.T @ (powers / totals[:, None])
-            log_likelihood += float(np.sum(best + np.log(totals), dtype=np.float64))
-        return UbmStats(moments, log_likelihood)
+            scores = seen[first : first + BLOCK_FRAMES] @ self.coefficients
+            log_likelihood += _add_moments(scores, scores.max(axis=1), powers[first:], moments)
+        return UbmStats(moments[:, :width].astype(float), log_likelihood)
 
     @staticmethod
     def update(moments: Array) -> "Ubm":
         """The M-step."""
-        counts = moments[:, 0]
-        means, squares = np.split(moments[:, 1:] / counts[:, None], 2, axis=1)
+        counts, (sums, squares) = moments[:, 0] + PRIOR_FRAMES, np.split(moments[:, 1:], 2, axis=1)
+        means, squares = sums / counts[:, None], (squares + PRIOR_FRAMES) / counts[:, None]
         return Ubm(counts / counts.sum(), means, np.maximum(squares - means**2, VARIANCE_FLOOR))
 
     def split(self, size: int) -> "Ubm":

@@ -176,7 +176,9 @@ class Settings:
     def backend_options(self, note: Callable[[str], None] = lambda _: None) -> Options:
         transforms = TransformOptions(**self.pick("lda_dim", "wccn", "whiten", "radial", "length_norm"))
         without, is_ours = tuple(sorted(set(self.without) & set(TECHNIQUES))), not (self.has_network or self.vectors)
-        return Options(transforms, self.plda_dim, self.plda_iters, without, note, is_ours, self.plda_training)
+        return Options(
+            transforms, self.plda_dim, self.plda_iters, without, note, is_ours, self.plda_training, self.num_gauss
+        )
 
 
 OPTIONS = {option.name: option.metadata for option in fields(Settings) if option.metadata}

@@ -1,4 +1,4 @@
-"""Adaptive S-norm: measure each score against each side's nearest impostors in a cohort."""
+"""Any scorer behind adaptive S-norm, with a cohort of training speakers."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,19 +10,9 @@ from twinvox.arrays import Array
 from twinvox.backend.options import Options
 from twinvox.backend.samples import cohort_of
 from twinvox.backend.scorer import Fit, Saved, Scorer, Side
+from twinvox.backend.snorm import Measured, s_norm
 from twinvox.data.embeddings import Embeddings
 from twinvox.data.training import Training
-
-NEAREST_SHARE, FEWEST, MOST = 0.25, 30, 200
-
-
-@dataclass(frozen=True)
-class Measured:
-    """A side, with the mean and deviation of each row's highest scores against the cohort."""
-
-    side: Side
-    mean: Array
-    deviation: Array
 
 
 @dataclass(frozen=True)
@@ -53,20 +43,13 @@ class Normalised(Scorer):
         _ = self._cohort_side
 
     def prepare(self, embeddings: Embeddings) -> Measured:
-        side, size = self.scorer.prepare(embeddings), len(self.cohort)
-        count = min(size, int(np.clip(NEAREST_SHARE * size, FEWEST, MOST)))
+        side = self.scorer.prepare(embeddings)
         if self.tests_differ and embeddings.is_enrolment:
-            scores = self.scorer.score(side, self._cohort_as_tests)
-        else:
-            scores = np.ascontiguousarray(self.scorer.score(self._cohort_side, side).T)
-        nearest = np.partition(scores, size - count, axis=1)[:, size - count :]
-        return Measured(side, nearest.mean(axis=1), np.maximum(nearest.std(axis=1), 1e-6))
+            return Measured.of(side, self.scorer.score(side, self._cohort_as_tests))
+        return Measured.of(side, self.scorer.score(self._cohort_side, side).T)
 
     def score(self, enrol: Measured, test: Measured) -> Array:
-        scores = self.scorer.score(enrol.side, test.side)
-        by_model = (scores - enrol.mean[:, None]) / enrol.deviation[:, None]
-        by_test = (scores - test.mean) / test.deviation
-        return (by_model + by_test) / 2
+        return s_norm(self.scorer.score(enrol.side, test.side), enrol, test)
 
     def save(self) -> Saved:
         arrays = {"vectors": self.cohort.vectors, "seconds": self.cohort.seconds}

@@ -1,4 +1,4 @@
-"""The cosine of supervectors, after nuisance projection."""
+"""The cosine of supervectors after nuisance projection, as models of format 1 hold it. Runs train whitened.py."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,14 +7,9 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.backend import sides
-from twinvox.backend.nuisance import nuisance_directions
-from twinvox.backend.options import Options
 from twinvox.backend.reliability import UNLIMITED, Reliability
-from twinvox.backend.samples import reference_pieces
-from twinvox.backend.scorer import BasicScorer, Saved
+from twinvox.backend.scorer import Saved, Scorer
 from twinvox.data.embeddings import Embeddings, LazyRows
-from twinvox.data.training import Training
-from twinvox.errors import UnsupportedError
 
 ROWS_AT_ONCE = 256  # each takes a quarter of a megabyte
 
@@ -29,21 +24,11 @@ class Projected:
 
 
 @dataclass(frozen=True)
-class SupervectorCosine(BasicScorer):
+class SupervectorCosine(Scorer):
     kind = "supervector-cosine"
 
     directions: Array  # U: (directions, dimensions)
     reliability: Reliability = UNLIMITED
-
-    @classmethod
-    def fit(cls, training: Training, options: Options, reliability: Reliability = UNLIMITED) -> Self:
-        reference = reference_pieces(training)
-        if reference.embeddings.supervectors is None:
-            raise UnsupportedError("it needs supervectors, which only the i-vector extractor gives")
-        supervectors = np.asarray(reference.embeddings.supervectors, np.float32)
-        if "nap" in options.without:
-            return cls(np.zeros((0, supervectors.shape[1]), np.float32), reliability)
-        return cls(nuisance_directions(supervectors, reference.speakers), reliability)
 
     @property
     def reads_supervectors(self) -> bool:

@@ -1,16 +1,17 @@
 """A place is a few changes that everybody in it undergoes alike, which makes strangers sound like one another."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
+from numpy.lib.stride_tricks import sliding_window_view
 
 from twinvox.arrays import Array
 from twinvox.features.simulation import acoustics, lines, noises
 
 SNR_DB = (5.0, 18.0)
+LEAST_FFT = 2048
 TELEPHONE = "telephone"
 KINDS = (
     ("room",),
@@ -27,13 +28,14 @@ Change = Callable[[Array], Array]
 
 
 def _filtered(response: Array) -> Change:
-    @functools.cache  # a place's clips mostly have one length
-    def spectrum(size: int) -> Array:
-        return scipy.fft.rfft(response.astype(np.float32), size)
+    """By overlap-save. Several short transforms at once take a third of the time of one long one."""
+    lead = len(response) - 1
+    size = max(LEAST_FFT, 2 << lead.bit_length())
+    spectrum, step = scipy.fft.rfft(response.astype(np.float32), size), size - lead
 
     def convolve(samples: Array) -> Array:
-        size = scipy.fft.next_fast_len(len(samples) + len(response), real=True)
-        return scipy.fft.irfft(scipy.fft.rfft(samples, size) * spectrum(size), size)[: len(samples)]
+        blocks = sliding_window_view(np.pad(samples, (lead, -len(samples) % step)), size)[::step]
+        return scipy.fft.irfft(scipy.fft.rfft(blocks) * spectrum, size)[:, lead:].ravel()[: len(samples)]
 
     return convolve
 

@@ -80,6 +80,7 @@ class TrainedIvectors(AudioTraining):
             "frontend": self.finished_front_end.settings,
             "min_post": self.settings.min_post,
             "rounding": True,
+            "centred_supervectors": True,
         }
 
     def archive_without(self, fold: int) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 from twinvox.backend.development import Development
 from twinvox.backend.options import Options
 from twinvox.backend.reliability import Reliability
+from twinvox.backend.scorer import Fit
 from twinvox.backend.scorers.fused import fused, scaled
 from twinvox.backend.scorers.normalised import normalised
-from twinvox.backend.scorers.supervector import SupervectorCosine
+from twinvox.backend.scorers.whitened import ReferenceNormalised, WhitenedCosine
 from twinvox.backend.transforms import length_norm
 from twinvox.systems.best.shrunk_plda import choose_plda
 from twinvox.systems.system import Choice
@@ -28,10 +29,15 @@ def measure_reliability(development: Development) -> Reliability:
     return Reliability.fit(np.array(cosines), embeddings.seconds[pairs], longest)
 
 
+def _supervector_cosine(development: Development, options: Options) -> Fit:
+    fit = functools.partial(WhitenedCosine.fit, reliability=measure_reliability(development))
+    return scaled(fit) if "snorm" in options.without else lambda *given: ReferenceNormalised(fit(*given))
+
+
 def fuse_on_ivectors(development: Development, options: Options) -> Choice:
     normalise = scaled if "snorm" in options.without else normalised
     plda = 1.0, choose_plda(development, options, normalise)
     if development.training.embeddings.supervectors is None or "supervector" in options.without:
         return Choice("shrunk PLDA", fused(plda))
-    cosine = functools.partial(SupervectorCosine.fit, reliability=measure_reliability(development))
-    return Choice("shrunk PLDA plus the cosine of supervectors", fused(plda, (SUPERVECTOR_WEIGHT, normalise(cosine))))
+    cosine = SUPERVECTOR_WEIGHT, _supervector_cosine(development, options)
+    return Choice("shrunk PLDA plus the cosine of supervectors", fused(plda, cosine))
