@@ -105,6 +105,10 @@ def check_sizes(step: Step, summary: dict[str, Any]) -> list[str]:
 
 
 def main(step: Step) -> None:
+    if (
+        not step.exp.record("data") and not step.settings.vectors and step.settings.stop_stage
+    ):  # jobs are sure to follow
+        step.runner.get_ready()
     faults, cache = Faults(), DigestCache(step.exp.state)
     directories = lists.read_directories(step.settings, cache, faults)
     output = step.output("data", settings=made_from(step, directories, cache))

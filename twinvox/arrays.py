@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+LANES = 8  # floats in a vector register; a compiled loop over a multiple of this has no slow remainder
 P = ParamSpec("P")
 R = TypeVar("R")
 

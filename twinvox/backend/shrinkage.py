@@ -10,11 +10,11 @@ from twinvox.backend.spheres import shrink
 from twinvox.groups import group_means, number, within_scatter
 
 
-def shrunk(model: Plda, within_amount: float, between_amount: float) -> Plda:
+def shrunk(model: Plda, within_amount: float, between_amount: float, short_amount: float = 1.0) -> Plda:
     """The speaker factor gains a spherical part, which all branches share, each at its own scale.
 
-    Only the first branch's noise moves toward a sphere. The others' move toward its shape, since long vectors show best
-    what a change of channel does. They move by `between_amount`, as they hold what few speakers leave unexplained.
+    The first branch's noise moves toward a sphere. The others' move by `short_amount` toward its shape, since long
+    vectors show best what a change of channel does. That shape is rounded off, as a short cut's words move it anywhere.
     """
     dimensions = model.means.shape[1]
     deviations = np.sqrt(between_amount * np.sum(model.loadings**2, axis=(1, 2)) / dimensions)
@@ -23,8 +23,8 @@ def shrunk(model: Plda, within_amount: float, between_amount: float) -> Plda:
     if len(loadings) == 1:  # the same Φ Φᵀ, at half the rank
         loadings = np.linalg.qr(loadings[0].T).R.T[None]
     first = shrink(model.noises[0], within_amount)
-    shape = first / np.trace(first)
-    others = [(1 - between_amount) * noise + between_amount * np.trace(noise) * shape for noise in model.noises[1:]]
+    shape = shrink(first, between_amount / 2) / np.trace(first)
+    others = [(1 - short_amount) * noise + short_amount * np.trace(noise) * shape for noise in model.noises[1:]]
     return Plda(model.means, loadings, np.array([first, *others]))
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from twinvox.arrays import Array, compiled
+from twinvox.arrays import LANES, Array, compiled
 
 FRAMES_PER_SECOND = 100
 FRAME_SECONDS = 0.025
@@ -36,6 +36,19 @@ def _square(spectra: Array, scale: float, out: Array) -> None:
     for t in range(len(out)):
         for k in range(out.shape[1]):
             out[t, k] = np.float32(scale) * (spectra[t, k].real ** 2 + spectra[t, k].imag ** 2)
+
+
+@compiled
+def _sum_bands(power: Array, filters: Array, spans: Array) -> Array:
+    """power @ filtersᵀ, for filters that are 0 outside their spans of bins."""
+    sums = np.empty((len(power), len(filters)), np.float32)
+    for t in range(len(power)):
+        for band in range(len(filters)):
+            total = np.float32(0)
+            for k in range(spans[band, 0], spans[band, 1]):
+                total += power[t, k] * filters[band, k]
+            sums[t, band] = total
+    return sums
 
 
 def count_frames(samples: int, rate: int) -> int:
@@ -80,6 +93,13 @@ class Mfcc:
             self.num_mel_bins, self.fft_size, self.sample_rate, self.low_freq, self.top_frequency
         )
         return np.column_stack([filters.T, np.ones(filters.shape[1])]).astype(np.float32)
+
+    @cached_property
+    def _filters(self) -> tuple[Array, Array]:
+        """The bands as rows, and each one's span, widened to a multiple of LANES."""
+        filters, bins = np.ascontiguousarray(self.bands.T), len(self.bands)
+        first, stop = np.argmax(filters > 0, axis=1), bins - np.argmax(filters[:, ::-1] > 0, axis=1)
+        return filters, np.column_stack([first, np.minimum(stop + (first - stop) % LANES, bins)]).astype(np.uint64)
 
     @cached_property
     def _cosines(self) -> Array:
@@ -129,4 +149,4 @@ class Mfcc:
 
     def cepstra(self, power: Array) -> Array:
         """(frames, cepstra)."""
-        return np.log(np.maximum(power @ self.bands, TINY)) @ self._cosines
+        return np.log(np.maximum(_sum_bands(power, *self._filters), TINY)) @ self._cosines

@@ -5,11 +5,11 @@ import functools
 import numpy as np
 import scipy
 
-from twinvox.arrays import Array, compiled
+from twinvox.arrays import LANES, Array, compiled
 
 WINDOW = 301
 HALF = WINDOW // 2
-AT_ONCE, LANES = 15, 8  # comparisons in one pass, which divide HALF; floats in a vector register
+AT_ONCE = 15  # comparisons in one pass; it divides HALF
 LARGEST = np.finfo(np.float32).max
 WARPED_RANGE = 3.0  # Φ⁻¹(1/602) is -2.94, so two bytes a value are exact to 0.00005
 

@@ -6,7 +6,7 @@ names a few dozen candidates, and only those are evaluated exactly.
 
 import numpy as np
 
-from twinvox.arrays import Array, compiled
+from twinvox.arrays import LANES, Array, compiled
 from twinvox.ivector.ubm import Ubm
 
 BLOCK_FRAMES = 128
@@ -14,7 +14,6 @@ MAX_POSTERIORS = 20
 SCREEN_RANK_SHARE, NARROW_RANK_SHARE = 1 / 3, 5 / 9  # the second is for a UBM in which only some columns decide
 SCREEN_MARGIN = 3.0  # nats of slack for the screen's error
 SCREEN_OFFSET = 1e4  # makes every rough score positive
-LANES = 16  # rows are padded to a multiple of this, so that the exact products leave no remainder loop
 
 
 @compiled
@@ -92,7 +91,7 @@ class Aligner:
     def __init__(self, ubm: Ubm, min_post: float) -> None:
         rank_share = SCREEN_RANK_SHARE if ubm.deciding is None else NARROW_RANK_SHARE
         self._columns, ubm = ubm.columns.astype(np.uint32), ubm.marginal
-        (left, right), padding = _screen(ubm, rank_share), ((0, -len(ubm.coefficients) % LANES), (0, 0))
+        (left, right), padding = _screen(ubm, rank_share), ((0, -len(ubm.coefficients) % (2 * LANES)), (0, 0))
         self._left, self._right = (
             np.pad(left, padding).astype(np.float32, order="C"),
             np.ascontiguousarray(right, np.float32),

@@ -68,6 +68,13 @@ def _cholesky(packed: Array, rank: int, added_to_diagonal: float) -> Array:
     return factor
 
 
+def _inverse(factor: Array) -> Array:
+    """The lower triangle, from a Cholesky factor. It takes half the time of LAPACK's spotri."""
+    identity = np.eye(len(factor), dtype=np.float32, order="F")
+    root = scipy.linalg.blas.strsm(1.0, factor, identity, lower=True, overwrite_b=True)
+    return scipy.linalg.lapack.slauum(root, lower=True, overwrite_c=True)[0]
+
+
 def _add_product(total: Array, left: Array, right: Array) -> None:
     """total += leftᵀ right, with no temporary of total's size."""
     scipy.linalg.blas.sgemm(1.0, right.T, left.T, beta=1.0, c=total.T, trans_b=True, overwrite_c=True)
@@ -162,7 +169,7 @@ class TotalVariability:
         moments = np.empty((len(ivectors), self._grams.shape[1]), np.float32)
         for u, (factor, linear, ivector) in enumerate(self._posteriors(stats)):
             total.totals += 1, 0.5 * linear @ ivector - np.log(factor.diagonal()).sum()
-            covariance = scipy.linalg.lapack.spotri(factor, lower=True, overwrite_c=True)[0]
+            covariance = _inverse(factor)
             second = scipy.linalg.blas.ssyr(1.0, ivector, lower=True, a=covariance, overwrite_a=True)
             ivectors[u], moments[u] = ivector, _pack(second)
         total.offsets[:, 0] += stats.counts.sum(axis=0)

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from twinvox.arrays import Array, compiled
+from twinvox.arrays import LANES, Array, compiled
 
 BLOCK_FRAMES = 256  # a block's log likelihoods stay in the cache
 CHUNK_FRAMES = 16384  # the unit of parallel work; fixed, so that sums do not depend on the number of threads
@@ -19,7 +19,6 @@ VARIANCE_FLOOR = 0.01  # warped features have unit variance
 FRAMES_PER_GAUSSIAN_WHILE_GROWING = 150
 ITERATIONS_PER_SPLIT = 3
 NEGLIGIBLE_NATS = 7.0  # a component this far below a frame's best gets no share of it
-LANES = 8  # rows are padded to a multiple of this, so that their loops leave no remainder
 PRIOR_FRAMES = 1e-6  # of unit variance, for a component that no frame chose
 
 

@@ -35,6 +35,7 @@ class Step:
         self._only_check = self.settings.stage is not None and stage < self.settings.stage
         self._built = set[str]()  # the outputs that this step has begun
         self._take_over()
+        self.runner = runner_for(self.settings.cmd, script, self.exp, self._lock, libraries=[__name__])
 
     def _take_over(self) -> None:
         self.exp.create(RESERVED)
@@ -79,8 +80,7 @@ class Step:
 
     def run(self, tasks: Sequence[Task], work_name: str = "", threads: int = 1) -> list[list[Any]]:
         name = work_name or self.script.stem
-        runner = runner_for(self.settings.cmd, self.script, self.exp, self._lock, libraries=[__name__])
-        return run_tasks(tasks, name, runner, self.exp, self.settings.nj, threads)
+        return run_tasks(tasks, name, self.runner, self.exp, self.settings.nj, threads)
 
     def run_sharded(self, tasks: Sequence[Task], check: Callable[[Task, list[Any]], None] | None = None) -> None:
         """For jobs that write tables. `check` sees what a task's shards returned, before its output is published."""

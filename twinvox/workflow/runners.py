@@ -28,6 +28,9 @@ class Runner(ABC):
     exp: Experiment
     lock: int  # the descriptor that holds the experiment's lock
 
+    def get_ready(self) -> None:  # noqa: B027 - most need nothing
+        """Do in the background whatever the first jobs would wait for."""
+
     @abstractmethod
     def run(self, batch: Batch, meanwhile: Callable[[], object]) -> Outcome:
         """Calls `meanwhile` now and then, until every job has ended."""
@@ -66,7 +69,7 @@ def _output_of(process: subprocess.Popen[bytes], meanwhile: Callable[[], object]
 
 
 @functools.cache  # it serves all the steps of a run
-def _server(root: Path, folder: Path, lock: int, libraries: tuple[str, ...]) -> ForkServer:
+def _shared_server(root: Path, folder: Path, lock: int, libraries: tuple[str, ...]) -> ForkServer:
     return ForkServer(root, job_environment(Experiment(folder)), lock, libraries)
 
 
@@ -76,13 +79,18 @@ class Forks(Runner):
 
     libraries: Sequence[str]
 
+    def _server(self) -> ForkServer:
+        return _shared_server(self.script.parents[1], self.exp.folder, self.lock, tuple(self.libraries))
+
+    def get_ready(self) -> None:
+        self._server()
+
     def run(self, batch: Batch, meanwhile: Callable[[], object]) -> Outcome:
-        server = _server(self.script.parents[1], self.exp.folder, self.lock, tuple(self.libraries))
         commands = [
             Command(self.script, ["--job", str(batch.plan), str(job)], self.exp / batch.log(job))
             for job in range(1, batch.jobs + 1)
         ]
-        return Outcome(server.run(commands, usable_cores() // batch.threads, meanwhile))
+        return Outcome(self._server().run(commands, usable_cores() // batch.threads, meanwhile))
 
 
 def runner_for(cmd: str, script: Path, exp: Experiment, lock: int, libraries: Sequence[str] = ()) -> Runner:

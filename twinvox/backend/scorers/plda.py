@@ -8,7 +8,8 @@ import numpy as np
 
 from twinvox.arrays import Array
 from twinvox.backend.options import Options
-from twinvox.backend.plda import Evidence, Plda, em_steps
+from twinvox.backend.plda import Evidence, Plda
+from twinvox.backend.plda_training import SpeakerSums, em_steps
 from twinvox.backend.samples import cohort_of
 from twinvox.backend.scorer import Fit, Saved, Scorer
 from twinvox.backend.scorers.normalised import normalised
@@ -20,6 +21,7 @@ from twinvox.errors import UnsupportedError
 
 UNKNOWN_SECONDS = 1e6  # a training vector of unknown duration counts as a long one
 WITHIN_SPHERE_WORTH, BETWEEN_SPHERE_WORTH = 5, 16  # vectors, and speakers, a dimension; chosen among training readers
+LONG_SHAPE_WORTH = 60  # short vectors a dimension
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,12 @@ class PldaScorer(Scorer):
         return cls(Plda(arrays["means"], arrays["loadings"], arrays["noises"]), arrays["seconds"])
 
 
-def _shrunk_to_fit(model: Plda, speakers: Array) -> Plda:
+def _shrunk_to_fit(model: Plda, speakers: Array, short_vectors: int) -> Plda:
     """The less, the more data there is. `speakers` has an entry for each vector of the first branch."""
     dimensions, count = model.means.shape[1], len(np.unique(speakers))
     within_amount = sphere_share(WITHIN_SPHERE_WORTH, dimensions, len(speakers) - count)
-    return shrunk(model, within_amount, sphere_share(BETWEEN_SPHERE_WORTH, dimensions, count))
+    between_amount = sphere_share(BETWEEN_SPHERE_WORTH, dimensions, count)
+    return shrunk(model, within_amount, between_amount, sphere_share(LONG_SHAPE_WORTH, dimensions, short_vectors))
 
 
 def plda(*branches: Literal["long", "short"]) -> Fit:
@@ -71,9 +74,10 @@ def plda(*branches: Literal["long", "short"]) -> Fit:
             raise UnsupportedError("it needs both long utterances and short cuts (with --vectors, in utt2dur)")
         rows = members.any(axis=0)
         rank = options.plda_dim or training.vectors.shape[1]
-        steps = em_steps(training.vectors[rows], training.speakers[rows], members.argmax(axis=0)[rows], rank)
-        model, _ = next(islice(steps, options.plda_iters, None))
-        model = _shrunk_to_fit(model, training.speakers[members[0]]) if options.is_shrunk else model
+        sums = SpeakerSums.of(training.vectors[rows], training.speakers[rows], members.argmax(axis=0)[rows])
+        model = next(islice(em_steps(sums, rank), options.plda_iters, None))
+        if options.is_shrunk:
+            model = _shrunk_to_fit(model, training.speakers[members[0]], members[1:].sum())
         seconds = np.nan_to_num(training.embeddings.seconds, nan=UNKNOWN_SECONDS)
         return PldaScorer(model, np.array([np.median(seconds[own]) for own in members]))
 
