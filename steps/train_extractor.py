@@ -30,7 +30,7 @@ from twinvox.threads import side_by_side
 from twinvox.workflow.jobs import Job, Task, balance
 from twinvox.workflow.output import Output
 
-VERSION = 3
+VERSION = 2
 RUNS_PER_RANK, MOST_RUNS, LONGEST_RUN = 3, 1500, 6
 RUNS_AT_ONCE, UPDATES_AT_ONCE = 32, 2
 

@@ -22,7 +22,7 @@ from twinvox.recipe.sizes import check_enough_speech
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job, Task
 
-VERSION = 2
+VERSION = 3
 FRAMES_PER_TILE = 100  # the sample takes about this many from each tile that it visits
 
 

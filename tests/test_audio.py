@@ -8,6 +8,8 @@ import pytest
 import scipy
 import soundfile
 import soxr
+from hypothesis import given
+from hypothesis import strategies as st
 
 from synthetic.voices import Voice
 from twinvox import limits
@@ -16,6 +18,7 @@ from twinvox.errors import InputError
 from twinvox.io import audio, decoders
 from twinvox.io.datadir import Utterance
 from twinvox.io.sources import Command, Stream
+from twinvox.io.spool import Spool
 
 SAMPLES = soxr.resample(soxr.resample(Voice.draw(0).speak(4, 0), 16000, 14000), 14000, 16000)
 
@@ -194,6 +197,15 @@ def test_a_long_recording_reads_the_same_from_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(decoders, "BLOCK_SAMPLES", 5000)
     soundfile.write(tmp_path / "a.wav", soxr.resample(SAMPLES, 16000, 44100), 44100)
     assert decibels_apart(decoded(tmp_path / "a.wav")) > 40
+
+
+@given(st.lists(st.integers(0, 9), max_size=8), st.integers(0, 40), st.slices(50))
+def test_a_spool_reads_as_one_array_wherever_its_blocks_and_its_memory_end(sizes, room, span):
+    samples, spool = np.arange(sum(sizes), dtype=np.float32), Spool(4 * room)
+    for block in np.split(samples, np.cumsum(sizes, dtype=int)):
+        spool.append(block)
+        spool.read(slice(room, room + 1))
+    assert spool.read(slice(span.start, span.stop)).tolist() == samples[span.start : span.stop].tolist()
 
 
 def test_a_small_overshoot_is_clipped_and_a_large_one_is_an_error():

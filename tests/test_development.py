@@ -101,11 +101,11 @@ def test_the_cap_on_training_vectors_keeps_every_speaker_and_takes_from_those_wh
     assert kept.labels.first[kept.speakers == 0].max() > 10  # not just a speaker's first recording
 
 
-def test_the_cohort_and_its_pool_are_capped_evenly(development, monkeypatch):
+def test_the_cohort_and_the_whitening_pieces_are_capped_evenly(development, monkeypatch):
     monkeypatch.setattr(samples, "COHORT_SIZE", 50)
     assert Counter(np.bincount(samples.cohort_of(development.training).speakers)) == {1: 46, 2: 2}
-    monkeypatch.setattr(samples, "REFERENCE_VECTORS", 100)
-    assert Counter(Counter(samples.reference_pieces(development.training).labels.side).values()) == {2: 50}
+    monkeypatch.setattr(samples, "WHITENING_VECTORS", 150)
+    assert Counter(Counter(samples.whitening_pieces(development.training).labels.side).values()) == {1: 138, 2: 6}
 
 
 def test_the_caps_on_cuts_keep_every_speaker_and_spread_over_its_calls():

@@ -56,13 +56,25 @@ def sampled_stats(rng, loadings, utterances=400):
     return Stats(np.float32(counts), np.float32(firsts))
 
 
-def test_the_e_step_equals_the_literal_posteriors(ubm, rng):
+def pruned_log_densities(ubm, frames):
+    densities = log_densities(ubm, frames)
+    return np.where(densities >= densities.max(axis=1, keepdims=True) - training.NEGLIGIBLE_NATS, densities, -np.inf)
+
+
+def test_the_e_step_equals_the_literal_posteriors_of_all_but_negligible_components(ubm, rng):
     frames = 3 * rng.standard_normal((700, DIMENSIONS), np.float32)
-    stats, posteriors = ubm.accumulate(frames), softmax(log_densities(ubm, frames), axis=1)
+    stats, posteriors = ubm.accumulate(frames), softmax(densities := pruned_log_densities(ubm, frames), axis=1)
     np.testing.assert_allclose(
         stats.moments, posteriors.T @ np.hstack([np.ones((700, 1)), frames, frames**2]), rtol=1e-3, atol=1e-3
     )
-    assert stats.log_likelihood == pytest.approx(logsumexp(log_densities(ubm, frames), axis=1).sum(), rel=1e-5)
+    assert stats.log_likelihood == pytest.approx(logsumexp(densities, axis=1).sum(), rel=1e-5)
+    np.testing.assert_allclose(posteriors, softmax(log_densities(ubm, frames), axis=1), atol=3e-3)
+
+
+def test_a_component_that_no_frame_chose_stays_finite(rng):
+    ubm = Ubm(np.full(2, 0.5), np.array([[0.0], [99]]), np.ones((2, 1)))
+    updated = Ubm.update(ubm.accumulate(rng.standard_normal((50, 1), np.float32)).moments)
+    assert np.isfinite(updated.coefficients).all()
 
 
 def test_the_ubm_likelihood_never_falls_and_nears_the_true_one(ubm, rng):
@@ -75,7 +87,7 @@ def test_the_ubm_likelihood_never_falls_and_nears_the_true_one(ubm, rng):
 
 def test_widening_gives_the_moments_of_all_columns_under_the_posteriors_of_some(ubm, rng):
     frames, columns = 3 * rng.standard_normal((700, 7), np.float32), np.array([0, 1, 4, 5])
-    posteriors = softmax(log_densities(ubm, frames[:, columns]), axis=1)
+    posteriors = softmax(pruned_log_densities(ubm, frames[:, columns]), axis=1)
     wide = Ubm.load(training.widen(ubm, frames, columns).save())
     for c, weights in enumerate(posteriors.T):
         mean = np.average(frames, axis=0, weights=weights)
@@ -124,7 +136,17 @@ def test_statistics_and_supervectors_equal_the_literal_sums(ubm, rng):
     np.testing.assert_allclose(stats.counts, np.outer([1, 2], dense.sum(axis=0)), rtol=1e-5)
     np.testing.assert_allclose(stats.firsts, np.outer([1, 2], firsts), atol=1e-3)
     expected = np.clip(16 * firsts / np.sqrt(dense.sum(axis=0) + 4)[:, None], -127, 127)
-    np.testing.assert_allclose(supervector(stats, 0), expected, atol=0.51)
+    np.testing.assert_allclose(supervector(ubm, stats, 0, centred=False), expected, atol=0.51)
+
+
+def test_a_centred_supervector_is_that_of_the_frames_at_their_most_likely_shift(ubm, rng):
+    chosen = rng.integers(GAUSSIANS, size=90)
+    frames = np.float32(ubm.means[chosen] + rng.standard_normal((90, DIMENSIONS)) + [1, -1, 0, 2])
+    shift = np.average(frames - ubm.means[chosen], axis=0, weights=1 / ubm.variances[chosen])
+    rows = np.float32([(t, c, 1) for t, c in enumerate(chosen)])
+    (stats,) = batches(ubm, [[(frames, rows)], [(np.float32(frames - shift), rows)]])
+    centred, shifted_back = (supervector(ubm, stats, row, centred=not row).astype(int) for row in (0, 1))
+    np.testing.assert_allclose(centred, shifted_back, atol=1)
 
 
 @pytest.mark.parametrize(("scale", "full"), [(1, False), (0.3, False), (1, True)])
@@ -185,9 +207,9 @@ def test_leaving_a_fold_out_equals_training_without_it(ubm, rng):
     for own in (kept, fold):
         extractor.accumulate(stats := sampled_stats(rng, loadings, 50), own)
         extractor.accumulate(stats, both)
-    both.add(fold, -1)
-    np.testing.assert_allclose(both.update(), kept.update(), atol=1e-4)
-    np.testing.assert_allclose(both.mean_offsets(), kept.mean_offsets(), atol=1e-6)
+    fold.take_from(both)
+    np.testing.assert_allclose(fold.update(), kept.update(), atol=1e-4)
+    np.testing.assert_allclose(fold.mean_offsets(), kept.mean_offsets(), atol=1e-6)
 
 
 def test_a_folds_centre_moves_away_from_its_speakers(ubm, rng):

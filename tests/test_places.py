@@ -39,6 +39,13 @@ def test_a_room_dies_away_in_its_reverberation_time(monkeypatch):
     assert early - late == pytest.approx(60 * 2000 / 8000, abs=3)
 
 
+@pytest.mark.parametrize("length", [10, 50_000])
+def test_a_room_is_a_convolution_with_its_response(length):
+    (change,), samples = Place.draw(["room"], 3, 16000, TALK).changes, np.resize(TALK[0][9000:], length)
+    response = acoustics.room_response(16000, np.random.default_rng(3))
+    np.testing.assert_allclose(change(samples), np.convolve(samples, response)[:length], atol=1e-4)
+
+
 def heard_in(place, people, seed):
     """Synthetic vectors. A place is an offset along a few axes."""
     voices = np.array([np.random.default_rng([1, person]).standard_normal(DIMENSIONS) for person in people])

@@ -8,7 +8,8 @@ from scipy.linalg import block_diag, subspace_angles
 from scipy.stats import chi, kstest, multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from twinvox.backend.plda import Plda, em_steps
+from twinvox.backend.plda import Plda
+from twinvox.backend.plda_training import SpeakerSums, em_steps, expect
 from twinvox.backend.shrinkage import Scatter, shrunk
 from twinvox.backend.transforms import TransformOptions, fit_transforms
 from twinvox.groups import within_scatter
@@ -29,7 +30,7 @@ def joint_log_density(model, vectors, branches):
 
 
 def trained(vectors, speakers, branches, rank, iterations):
-    return next(islice(em_steps(vectors, speakers, branches, rank), iterations, None))
+    return next(islice(em_steps(SpeakerSums.of(vectors, speakers, branches), rank), iterations, None))
 
 
 @given(st.integers(0, 999), st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=4), min_size=1, max_size=3))
@@ -50,7 +51,8 @@ def test_the_likelihood_is_the_literal_one_and_never_falls(seed):
     truth, rng = random_model(seed)
     speakers, branches = rng.integers(25, size=120), np.arange(120) % 2
     vectors = truth.sample(speakers, branches, rng)
-    steps = list(islice(em_steps(vectors, speakers, branches, 3), 8))
+    data = SpeakerSums.of(vectors, speakers, branches)
+    steps = [(model, expect(model, data).log_likelihood) for model in islice(em_steps(data, 3), 8)]
     literal = sum(
         joint_log_density(steps[-1][0], vectors[speakers == s], branches[speakers == s]) for s in set(speakers)
     )
@@ -61,7 +63,7 @@ def test_the_likelihood_is_the_literal_one_and_never_falls(seed):
 def test_the_twin_model_recovers_the_parameters_that_it_sampled_from():
     truth, rng = random_model(1)
     speakers, branches = np.repeat(np.arange(8000), 4), np.arange(32000) % 2
-    found, _ = trained(truth.sample(speakers, branches, rng), speakers, branches, 3, 150)
+    found = trained(truth.sample(speakers, branches, rng), speakers, branches, 3, 150)
     ours, true = np.vstack(found.loadings), np.vstack(truth.loadings)  # h is known only up to a rotation
     assert np.linalg.norm(ours @ ours.T - true @ true.T) < 0.04 * np.linalg.norm(true @ true.T)
     np.testing.assert_allclose(found.noises, truth.noises, atol=0.08)
@@ -72,7 +74,7 @@ def test_with_one_branch_an_iteration_is_that_of_standard_plda():
     truth, rng = random_model(2, branches=1)
     speakers, branches = rng.integers(30, size=150), np.zeros(150, int)
     vectors = truth.sample(speakers, branches, rng)
-    (before, _), (after, _) = islice(em_steps(vectors, speakers, branches, 3), 2, 4)
+    before, after = islice(em_steps(SpeakerSums.of(vectors, speakers, branches), 3), 2, 4)
     phi, precision, centred = before.loadings[0], np.linalg.inv(before.noises[0]), vectors - vectors.mean(axis=0)
     cross, moments = 0, 0
     for own in (centred[speakers == s] for s in set(speakers)):
@@ -81,6 +83,12 @@ def test_with_one_branch_an_iteration_is_that_of_standard_plda():
         cross, moments = cross + np.outer(own.sum(axis=0), h), moments + len(own) * (covariance + np.outer(h, h))
     np.testing.assert_allclose(after.loadings[0], cross @ np.linalg.inv(moments), atol=1e-9)
     np.testing.assert_allclose(after.noises[0], (centred.T @ centred - after.loadings[0] @ cross.T) / 150, atol=1e-9)
+
+
+def test_noise_is_floored_where_the_vectors_leave_it_singular():
+    vectors = np.random.default_rng(0).standard_normal((4, 9))
+    model = trained(vectors, np.array([0, 0, 1, 1]), np.zeros(4, int), 2, 3)
+    assert np.linalg.eigvalsh(model.noises[0])[0] == pytest.approx(1e-3 * vectors.var(axis=0).mean())
 
 
 @pytest.fixture
@@ -121,8 +129,9 @@ def test_shrinking_moves_every_block_of_the_speakers_covariance_toward_a_sphere(
     deviations = np.sqrt([np.trace(phi @ phi.T) / 5 for phi in model.loadings])
     sphere = np.kron(np.outer(deviations, deviations), np.eye(5))
     np.testing.assert_allclose(ours @ ours.T, (1 - between) * before @ before.T + between * sphere, atol=1e-9)
-    noises = shrunk(model, within, between).noises
-    for noise, old, aim, amount in zip(noises, model.noises, [np.eye(5), noises[0]], [within, between], strict=False):
+    noises = shrunk(model, within, between, 0.3).noises
+    rounded_off = (1 - between / 2) * noises[0] + between / 2 * np.trace(noises[0]) / 5 * np.eye(5)
+    for noise, old, aim, amount in zip(noises, model.noises, [np.eye(5), rounded_off], [within, 0.3], strict=False):
         np.testing.assert_allclose(noise, (1 - amount) * old + amount * np.trace(old) / np.trace(aim) * aim)
 
 

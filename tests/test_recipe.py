@@ -93,7 +93,7 @@ def test_other_jobs_a_foreign_runner_and_hostile_paths_give_the_same_scores(fini
     write(exp, notes=["mine"])
     run(checkout / "run.sh", *options, "--exp", exp.name, "--nj=1", "--stop-stage=4", "--cmd", "./paste", cwd=tmp_path)
     run(checkout / "run.sh", "--exp", exp, "--nj=1", "--stop-stage=5", cwd="/")
-    run(checkout / "run.sh", "--exp", exp, "--nj=2", "--cmd", "utils/run.py")
+    run(checkout / "run.sh", "--exp", exp, "--nj=2", "--cmd", "./utils/run.py")
     assert_close_scores(finished, exp, 0.01)
     assert (exp / "notes").read_text() == "mine\n"
     assert not list(tmp_path.rglob("ran"))

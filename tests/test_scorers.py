@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from twinvox.backend import scoring
 from twinvox.backend.curation import curate
 from twinvox.backend.development import plan_development
-from twinvox.backend.nuisance import nuisance_directions
 from twinvox.backend.packing import pack, unpack
+from twinvox.backend.samples import whitening_pieces
+from twinvox.backend.scorers import whitened
 from twinvox.backend.scorers.cosine import Cosine
 from twinvox.backend.scorers.normalised import Normalised
 from twinvox.backend.scorers.pooled import pool
 from twinvox.backend.scorers.supervector import SupervectorCosine
+from twinvox.backend.scorers.whitened import ReferenceNormalised, WhitenedCosine
 from twinvox.backend.transforms import length_norm
 from twinvox.data.embeddings import Embeddings
 from twinvox.errors import InputError
@@ -69,14 +71,37 @@ def test_the_twin_measures_an_enrolment_against_the_cohort_as_short_tests(tmp_pa
     assert ours.compare(enrol, test)[0, 0] == pytest.approx(expected)
 
 
-def test_nap_equals_projecting_out_the_main_within_speaker_axes():
-    speakers = np.repeat(np.arange(10), 4)
-    vectors = np.float32(np.random.default_rng(0).standard_normal((40, 90)) * np.geomspace(3, 1, 90))
-    units = length_norm(vectors)
-    axes = np.linalg.svd(units - units.reshape(10, 4, 90).mean(axis=1)[speakers])[2][:3]
-    literal = length_norm(vectors - vectors @ axes.T @ axes)
-    scorer, embeddings = SupervectorCosine(nuisance_directions(vectors, speakers)), plain(vectors[:, :2], vectors)
-    np.testing.assert_allclose(scorer.compare(embeddings, embeddings), literal @ literal.T, atol=1e-4)
+def test_a_stored_nuisance_projection_equals_projecting_its_directions_out():
+    rng = np.random.default_rng(0)
+    vectors, axes = rng.standard_normal((40, 90), np.float32), np.linalg.qr(rng.standard_normal((90, 3)))[0].T
+    literal, embeddings = length_norm(vectors - vectors @ axes.T @ axes), plain(vectors[:, :2], vectors)
+    np.testing.assert_allclose(SupervectorCosine(axes).compare(embeddings, embeddings), literal @ literal.T, atol=1e-4)
+
+
+def evened_literally(supervectors):
+    parts = np.reshape(supervectors, (len(supervectors), 20, -1)) / 16
+    return (parts / np.sqrt(np.mean(parts**2, axis=2, keepdims=True) + 0.4)).reshape(len(parts), -1)
+
+
+@pytest.mark.parametrize("without", [(), ("nap",)])
+def test_the_whitened_cosine_equals_the_cosine_under_the_inverse_of_a_covariance(without, monkeypatch):
+    monkeypatch.setattr(whitened, "ROWS_AT_ONCE", 7)
+    world, new = world_with_supervectors(0), world_with_supervectors(1).embeddings.take(np.arange(30))
+    pieces = whitening_pieces(world)
+    units = length_norm(evened_literally(pieces.embeddings.supervectors))
+    means = np.array([units[pieces.speakers == speaker].mean(axis=0) for speaker in pieces.speakers])
+    scatter = (units - means).T @ (units - means) / whitened.WITHIN_KEPT + means.T @ means / whitened.BETWEEN_KEPT
+    metric = np.linalg.inv(np.eye(200) + (not without) * scatter)
+    literal = length_norm(evened_literally(new.supervectors) @ np.linalg.cholesky(metric))
+    scorer = WhitenedCosine.fit(world, Options(without=without, gaussians=20))
+    np.testing.assert_allclose(scorer.compare(new, new), literal @ literal.T, atol=1e-4)
+
+
+def test_normalising_by_the_reference_equals_s_norm_with_it_as_the_cohort():
+    world, new = world_with_supervectors(0), world_with_supervectors(1).embeddings.take(np.arange(30))
+    scorer = WhitenedCosine.fit(world, Options(gaussians=20))
+    expected = Normalised(scorer, whitening_pieces(world).embeddings).compare(new, new)
+    np.testing.assert_allclose(ReferenceNormalised(scorer).compare(new, new), expected, atol=5e-3)
 
 
 def test_pooling_sums_the_statistics_of_a_models_utterances():
