@@ -49,10 +49,10 @@ def stranger(seed):
 def test_verify_gives_the_recipes_score_and_its_verdict_sets_the_exit_status(ask, finished, voices):
     expected, test = scores(finished, "best")["v30", "v30-1"], voices / "wav/v30-1.wav"
     ask("enroll", "Zoë O'Hara", voices / "wav/v30-0.wav")
-    verdict = json.loads(ask("verify", "Zoë O'Hara", test, "--json", "--prior", "99.9%").stdout)
+    verdict = json.loads(ask("verify", "Zoë O'Hara", test, "--json", "--prior", "99.9999%").stdout)  # below any floor
     assert verdict["system"] == "best"
     assert (verdict["llr"], verdict["accept"]) == (pytest.approx(expected, abs=0.01), True)
-    assert verdict["threshold"] == pytest.approx(-np.log(999))
+    assert verdict["threshold"] == pytest.approx(-np.log(999999))
     said = twinvox(
         "compare", "--model", finished / "model", voices / "wav/v30-0.wav", test, "--prior", 1e-9, status=1
     ).stdout

@@ -1,7 +1,9 @@
 #!/bin/sh
 """exec" "$(dirname "$0")/../utils/python" "$0" "$@"
 
-Run steps one after another in one Python, which saves each a third of a second: run_steps.py SCRIPT... -- OPTION...
+Run steps one after another in one Python, which saves each a third of a second.
+
+usage: run_steps.py SCRIPT... -- OPTION...
 """
 
 import gc
@@ -15,9 +17,9 @@ from twinvox.workflow.scripts import run_script
 def main() -> None:
     words = sys.argv[1:]
     if "--" not in words:
-        print(purpose(__doc__))
         if not {"-h", "--help"} & set(words):
             raise InputError("write -- after the last script.")
+        print(purpose(__doc__))
         return
     divide = words.index("--")
     for script in words[:divide]:
