@@ -13,7 +13,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
 from twinvox.systems import SYSTEMS
 
-VERSION = 3
+VERSION = 4
 
 
 def main(step: Step) -> None:

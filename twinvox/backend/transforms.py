@@ -54,9 +54,9 @@ class Transform:
 
 
 def whitener(covariance: Array) -> Array:
-    """W with Wᵀ C W = I."""
+    """W with Wᵀ C W = I: the symmetric one, which is unique even where eigenvalues tie."""
     values, axes = np.linalg.eigh(covariance)
-    return axes / np.sqrt(np.maximum(values, EIGENVALUE_FLOOR * max(values[-1], 1e-30)))
+    return axes / np.sqrt(np.maximum(values, EIGENVALUE_FLOOR * max(values[-1], 1e-30))) @ axes.T
 
 
 def _usable_axes(centred: Array, freedom: int) -> Array:
