@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import scipy
@@ -48,10 +48,27 @@ class _QuietBlas:
 quiet_blas = _QuietBlas()
 
 
+_interrupted = threading.Event()  # Ctrl-C reaches the main thread alone, and an item may have items of its own
+
+
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], at_most: int = 4) -> Iterator[Result]:
     """Each item's result, in order. They take the threads of BLAS, which gain it little on a few hundred rows."""
+
+    def unless_interrupted(item: Item) -> Result:
+        if _interrupted.is_set():
+            raise CancelledError
+        return work(item)
+
     if len(items) < 2:
         yield from map(work, items)
         return
     with quiet_blas as threads, ThreadPoolExecutor(min(threads, at_most)) as pool:
-        yield from pool.map(work, items)
+        try:
+            yield from pool.map(unless_interrupted, items)
+        except KeyboardInterrupt:
+            _interrupted.set()
+            try:
+                pool.shutdown()
+            finally:
+                _interrupted.clear()
+            raise

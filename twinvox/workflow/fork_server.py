@@ -1,6 +1,7 @@
 """Jobs on this machine are forked from one idle Python. A fresh one would take a second to load numba, every time."""
 
 import atexit
+import gc
 import importlib
 import multiprocessing
 import os
@@ -55,6 +56,7 @@ def serve(descriptor: str, *modules: str) -> None:
     for module in modules:
         importlib.import_module(module)
     load_compiler()
+    gc.freeze()  # or each job would scan all these objects, and so copy their pages
     client = Connection(int(descriptor))
     try:
         while True:

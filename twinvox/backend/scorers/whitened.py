@@ -93,7 +93,7 @@ class WhitenedCosine(Scorer):
         left = np.eye(len(gram)) - inverse @ gram
         to_cosines = left / np.sqrt(np.maximum(np.vecdot(gram, left.T), 1e-6))
         scorer = cls(levels, options.gaussians, inverse.astype(np.float32), to_cosines.astype(np.float32), reliability)
-        vars(scorer)["_reference"] = reference
+        vars(scorer)["_reference"] = reference  # it need not be evened again
         return scorer
 
     @cached_property
