@@ -10,17 +10,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy
 
 from twinvox.arrays import Array
 from twinvox.groups import group_sums
 
 
 def _inverse_and_log_det(matrix: Array) -> tuple[Array, float]:
-    """Of a positive definite one."""
-    factor = np.linalg.cholesky(matrix)
-    root = scipy.linalg.blas.dtrsm(1.0, factor.T, np.eye(len(matrix)))  # twice as quick as dtrtri
-    return root @ root.T, 2 * np.log(factor.diagonal()).sum()
+    """Of a positive definite one. SciPy could do it with less work, but its BLAS's threads would then fight NumPy's."""
+    return np.linalg.inv(matrix), 2 * np.log(np.linalg.cholesky(matrix).diagonal()).sum()
 
 
 @dataclass(frozen=True)
