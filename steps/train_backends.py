@@ -31,7 +31,7 @@ from twinvox.workflow.files import write_json
 from twinvox.workflow.output import Output
 
 VERSION = 6
-SYSTEMS_AT_ONCE = 2  # each also scores its folds side by side
+FEW_VECTORS = 30_000  # with more, memory goes to one system at a time; each still scores its folds side by side
 
 
 def write_development(step: Step, data: TrainingData, folder: Path) -> None:
@@ -129,7 +129,8 @@ def main(step: Step) -> None:
         return outputs[name]
 
     slowest_first = sorted(needed, key=lambda name: not SYSTEMS[name].is_tuned)
-    for output in side_by_side(build, slowest_first, at_most=SYSTEMS_AT_ONCE):
+    is_small = needed and len(data.curated) <= FEW_VECTORS
+    for output in side_by_side(build, slowest_first, at_most=2) if is_small else map(build, slowest_first):
         output.commit()
     tell(step, backends.statuses())
     check_something_is_left(step, backends)

@@ -101,6 +101,13 @@ def test_the_cap_on_training_vectors_keeps_every_speaker_and_takes_from_those_wh
     assert kept.labels.first[kept.speakers == 0].max() > 10  # not just a speaker's first recording
 
 
+def test_short_cuts_have_a_cap_of_their_own_that_takes_no_long_piece(development, monkeypatch):
+    monkeypatch.setattr(samples, "SHORT_VECTORS", 150)
+    kept = samples.long_and_short(development.training)
+    assert (kept.labels.long.sum(), kept.labels.short.sum()) == (development.training.labels.long.sum(), 150)
+    assert np.bincount(kept.speakers[kept.labels.short]).min() == 3
+
+
 def test_the_cohort_and_the_whitening_pieces_are_capped_evenly(development, monkeypatch):
     monkeypatch.setattr(samples, "COHORT_SIZE", 50)
     assert Counter(np.bincount(samples.cohort_of(development.training).speakers)) == {1: 46, 2: 2}

@@ -7,17 +7,18 @@ from twinvox.data.training import Training
 from twinvox.groups import take_in_turns
 
 SCATTER_VECTORS, WHITENING_VECTORS, COHORT_SIZE = 100_000, 512, 500
+LONG_VECTORS, SHORT_VECTORS = 200_000, 20_000  # short cuts are many, and mostly teach their own noise
 
 
-def _two_of_each(groups: Array) -> int:
-    return int(np.minimum(np.unique(groups, return_counts=True)[1], 2).sum())
+def _evenly(speakers: Array, at_most: int) -> Array:
+    """Rows, in order. Every speaker stays, with two vectors if it has them, even where that passes `at_most`."""
+    shuffled = np.random.default_rng(0).permutation(len(speakers))
+    two_each = np.minimum(np.unique(speakers, return_counts=True)[1], 2).sum()
+    return np.sort(shuffled[take_in_turns(speakers[shuffled], max(at_most, two_each))])
 
 
 def sample_evenly_by_speaker(training: Training, at_most: int) -> Training:
-    """Every speaker stays, with two vectors if it has them, even where that passes `at_most`."""
-    shuffled = np.random.default_rng(0).permutation(len(training))
-    two_each = _two_of_each(training.speakers)
-    return training.take(np.sort(shuffled[take_in_turns(training.speakers[shuffled], max(at_most, two_each))]))
+    return training.take(_evenly(training.speakers, at_most))
 
 
 def trusted_tiles(training: Training) -> Training:
@@ -28,10 +29,11 @@ def trusted_tiles(training: Training) -> Training:
 
 def long_and_short(training: Training) -> Training:
     """What the papers' systems train on. Every speaker keeps two vectors of each kind, or more."""
-    labels = training.labels
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(labels.long | labels.short))
-    kinds = 2 * training.speakers[rows] + labels.short[rows]
-    return training.take(np.sort(rows[take_in_turns(kinds, max(2 * SCATTER_VECTORS, _two_of_each(kinds)))]))
+    long, short = (np.flatnonzero(kind) for kind in (training.labels.long, training.labels.short))
+    kept = [
+        rows[_evenly(training.speakers[rows], most)] for rows, most in ((long, LONG_VECTORS), (short, SHORT_VECTORS))
+    ]
+    return training.take(np.union1d(*kept))
 
 
 def _reference_pieces(training: Training) -> Training:

@@ -102,9 +102,10 @@ def check_resources(exp: Experiment, needs: Needs, settings: Settings) -> str:
             f"{free / 1e9:.2f} GB free. Make room, choose another --exp, or lower --max-cuts."
         )
     local_jobs = min(settings.nj, usable_cores()) if runs_here(settings.cmd) else 0
-    memory, total = max(driver, local_jobs * job + PROCESS_BYTES), psutil.virtual_memory().total
+    idle = 2 * PROCESS_BYTES  # the driver, and the process that jobs are forked from
+    memory, total = max(driver, local_jobs * job + idle), psutil.virtual_memory().total
     if memory > total:
-        jobs = int((total - PROCESS_BYTES) / job) if driver <= total else 0
+        jobs = max(int((total - idle) / job), 0) if driver <= total else 0
         mend = f"Use --nj {jobs}." if jobs else "Lower --num-gauss or --ivector-dim."
         raise InputError(f"this run needs about {memory / 1e9:.1f} GB of memory; there is {total / 1e9:.1f} GB. {mend}")
     return f"needs about {disk / 1e9:.1f} GB of disk and {memory / 1e9:.1f} GB of memory"
