@@ -8,8 +8,6 @@ import pytest
 import scipy
 import soundfile
 import soxr
-from hypothesis import given
-from hypothesis import strategies as st
 
 from synthetic.voices import Voice
 from twinvox import limits
@@ -199,13 +197,14 @@ def test_a_long_recording_reads_the_same_from_disk(tmp_path, monkeypatch):
     assert decibels_apart(decoded(tmp_path / "a.wav")) > 40
 
 
-@given(st.lists(st.integers(0, 9), max_size=8), st.integers(0, 40), st.slices(50))
-def test_a_spool_reads_as_one_array_wherever_its_blocks_and_its_memory_end(sizes, room, span):
-    samples, spool = np.arange(sum(sizes), dtype=np.float32), Spool(4 * room)
-    for block in np.split(samples, np.cumsum(sizes, dtype=int)):
+@pytest.mark.parametrize("room", [0, 4, 9, 20])
+def test_a_spool_reads_as_one_array_wherever_its_blocks_and_its_memory_end(room):
+    samples, spool = np.arange(15, dtype=np.float32), Spool(4 * room)
+    for block in np.split(samples, [3, 3, 7, 12, 13]):
         spool.append(block)
         spool.read(slice(room, room + 1))
-    assert spool.read(slice(span.start, span.stop)).tolist() == samples[span.start : span.stop].tolist()
+    for first, stop in np.ndindex(17, 17):
+        assert spool.read(slice(first, stop)).tolist() == samples[first:stop].tolist()
 
 
 def test_a_small_overshoot_is_clipped_and_a_large_one_is_an_error():

@@ -61,7 +61,8 @@ def test_with_few_speakers_shrinkage_beats_the_published_training(rng, name):
 
 
 def test_a_sample_of_a_large_set_keeps_long_and_short_vectors_of_every_speaker(rng, monkeypatch):
-    monkeypatch.setattr(samples, "SCATTER_VECTORS", 30)
+    monkeypatch.setattr(samples, "LONG_VECTORS", 30)
+    monkeypatch.setattr(samples, "SHORT_VECTORS", 30)
     who = np.arange(40).repeat(rng.integers(2, 20, 40) * 2)
     kept = samples.long_and_short(training_set(np.ones((len(who), 2)), who, np.resize([60, 5], len(who))))
     assert np.bincount(2 * kept.speakers + kept.labels.short).tolist() == [2] * 80
