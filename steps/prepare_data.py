@@ -105,9 +105,8 @@ def check_sizes(step: Step, summary: dict[str, Any]) -> list[str]:
 
 
 def main(step: Step) -> None:
-    if (
-        not step.exp.record("data") and not step.settings.vectors and step.settings.stop_stage
-    ):  # jobs are sure to follow
+    jobs_will_follow = not step.exp.record("data") and not step.settings.vectors and step.settings.stop_stage > 0
+    if jobs_will_follow:
         step.runner.get_ready()
     faults, cache = Faults(), DigestCache(step.exp.state)
     directories = lists.read_directories(step.settings, cache, faults)

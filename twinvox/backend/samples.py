@@ -29,11 +29,12 @@ def trusted_tiles(training: Training) -> Training:
 
 def long_and_short(training: Training) -> Training:
     """What the papers' systems train on. Every speaker keeps two vectors of each kind, or more."""
-    long, short = (np.flatnonzero(kind) for kind in (training.labels.long, training.labels.short))
-    kept = [
-        rows[_evenly(training.speakers[rows], most)] for rows, most in ((long, LONG_VECTORS), (short, SHORT_VECTORS))
-    ]
-    return training.take(np.union1d(*kept))
+
+    def sample(kind: Array, at_most: int) -> Array:
+        return np.flatnonzero(kind)[_evenly(training.speakers[kind], at_most)]
+
+    labels = training.labels
+    return training.take(np.union1d(sample(labels.long, LONG_VECTORS), sample(labels.short, SHORT_VECTORS)))
 
 
 def _reference_pieces(training: Training) -> Training:
