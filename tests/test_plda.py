@@ -125,7 +125,7 @@ def test_length_norm_undoes_radial_gaussianisation_and_whitening_undoes_wccn(lab
 @given(st.integers(0, 999), st.integers(1, 2), st.floats(0, 1), st.floats(0, 1))
 def test_shrinking_moves_every_block_of_the_speakers_covariance_toward_a_sphere(seed, branches, within, between):
     model, _ = random_model(seed, branches)
-    ours, before = (np.vstack(own.loadings) for own in (shrunk(model, within, between), model))
+    ours, before = (np.vstack(own.loadings) for own in (shrunk(model, within, between, 0.3), model))
     deviations = np.sqrt([np.trace(phi @ phi.T) / 5 for phi in model.loadings])
     sphere = np.kron(np.outer(deviations, deviations), np.eye(5))
     np.testing.assert_allclose(ours @ ours.T, (1 - between) * before @ before.T + between * sphere, atol=1e-9)

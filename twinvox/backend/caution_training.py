@@ -79,7 +79,7 @@ class _Scored:
 
 def _score(scorer: Scorer, visits: Sequence[Visit]) -> list[_Scored]:
     """The first visit is as recorded. All are compared at once, since each call of a scorer has a fixed cost."""
-    matrix = scorer.compare(*(Embeddings.join(own) for own in zip(*((v.enrol, v.test) for v in visits), strict=True)))
+    matrix = scorer.compare(Embeddings.join([v.enrol for v in visits]), Embeddings.join([v.test for v in visits]))
     ends = np.cumsum([visit.target.shape for visit in visits], axis=0)
     blocks = [matrix[e - len(v.enrol) : e, t - len(v.test) : t] for v, (e, t) in zip(visits, ends, strict=True)]
     usual = blocks[0][~visits[0].target]

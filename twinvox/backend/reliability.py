@@ -34,5 +34,13 @@ class Reliability:
         longest = _reliability(self.longest_seconds, self.half_seconds)
         return np.sqrt(np.fmax(_reliability(seconds, self.half_seconds) / longest, 1))
 
+    def lengths(self, squares: Array, seconds: Array) -> Array:
+        """What a cosine divides by, from the vectors' squared lengths."""
+        # The root, as only part of an impostor's cosine grows: the rest is noise. Development trials bear this out.
+        return np.sqrt(np.maximum(squares, 1e-6)) * np.sqrt(self.excess(seconds))
+
+    def save(self) -> Array:
+        return np.array([self.half_seconds, self.longest_seconds])
+
 
 UNLIMITED = Reliability(1.0, np.inf)

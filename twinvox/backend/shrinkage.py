@@ -10,7 +10,7 @@ from twinvox.backend.spheres import shrink
 from twinvox.groups import group_means, number, within_scatter
 
 
-def shrunk(model: Plda, within_amount: float, between_amount: float, short_amount: float = 1.0) -> Plda:
+def shrunk(model: Plda, within_amount: float, between_amount: float, short_amount: float) -> Plda:
     """The speaker factor gains a spherical part, which all branches share, each at its own scale.
 
     The first branch's noise moves toward a sphere. The others' move by `short_amount` toward its shape, since long

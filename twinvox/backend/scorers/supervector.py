@@ -41,9 +41,7 @@ class SupervectorCosine(Scorer):
         nuisance, squares = sides.join(
             [self._project(supervectors[rows]) for rows in sides.slices(len(embeddings), ROWS_AT_ONCE)]
         )
-        # The root, as only part of an impostor's cosine grows: the rest is noise. Development trials bear this out.
-        lengths = np.sqrt(np.maximum(squares, 1e-6)) * np.sqrt(self.reliability.excess(embeddings.seconds))
-        return Projected(supervectors, nuisance, lengths)
+        return Projected(supervectors, nuisance, self.reliability.lengths(squares, embeddings.seconds))
 
     def _project(self, supervectors: Array | LazyRows) -> tuple[Array, Array]:
         """Ua and ‖Pa‖²."""
@@ -60,8 +58,7 @@ class SupervectorCosine(Scorer):
         return (np.hstack(products) - enrol.nuisance @ test.nuisance.T) / enrol.lengths[:, None] / test.lengths
 
     def save(self) -> Saved:
-        seconds = np.array([self.reliability.half_seconds, self.reliability.longest_seconds])
-        return Saved({"directions": self.directions, "reliability": seconds})
+        return Saved({"directions": self.directions, "reliability": self.reliability.save()})
 
     @classmethod
     def load(cls, saved: Saved) -> Self:

@@ -113,9 +113,7 @@ class WhitenedCosine(Scorer):
         assert supervectors is not None
         runs = [supervectors[rows] for rows in sides.slices(len(embeddings), ROWS_AT_ONCE)]
         products, squares = sides.join([*side_by_side(self._measure, runs)])
-        # The root, as only part of an impostor's cosine grows: the rest is noise. Development trials bear this out.
-        lengths = np.sqrt(np.maximum(squares, 1e-6)) * np.sqrt(self.reliability.excess(embeddings.seconds))
-        return Whitened(supervectors, products, lengths)
+        return Whitened(supervectors, products, self.reliability.lengths(squares, embeddings.seconds))
 
     def _measure(self, supervectors: Array | LazyRows) -> tuple[Array, Array]:
         """Ra, and the whitened ⟨a, a⟩."""
@@ -136,7 +134,7 @@ class WhitenedCosine(Scorer):
     def save(self) -> Saved:
         arrays = {"inverse": self.inverse, "to_cosines": self.to_cosines}
         arrays["reference"] = self.reference.reshape(len(self.reference), self.gaussians, -1)
-        arrays["reliability"] = np.array([self.reliability.half_seconds, self.reliability.longest_seconds])
+        arrays["reliability"] = self.reliability.save()
         return Saved(arrays)
 
     @classmethod
