@@ -9,12 +9,14 @@ from scipy.stats import norm
 from synthetic.voices import Voice
 from twinvox.data import cuts
 from twinvox.features.bandwidth import is_narrowband
-from twinvox.features.denoise import denoised_energy, estimate_noise
+from twinvox.features.denoise import denoised_energy, estimate_noise, frame_totals
+from twinvox.features.fft import power_spectra
 from twinvox.features.frontend import AudioSignal, FrontEnd
 from twinvox.features.mfcc import Mfcc
 from twinvox.features.repeats import common_fingerprints, fingerprints, repeated_frames
 from twinvox.features.vad import VqVad
 from twinvox.features.warping import deltas, warp
+from twinvox.groups import lowest
 
 MFCC = Mfcc(16000, 20, 24, 20, -400)
 FRONT_END = FrontEnd(MFCC, VqVad(-75, 5))
@@ -63,9 +65,9 @@ def test_deltas_equal_python_speech_features(frames, seed):
     np.testing.assert_allclose(deltas(features), psf.delta(features, 2), atol=1e-6)
 
 
-@given(st.sampled_from([1, 2, 150, 300, 301, 302, 700]), st.integers(0, 99))
-def test_warping_equals_the_literal_ranks_with_ties(frames, seed):
-    features = np.random.default_rng(seed).integers(200, size=(frames, 2)).astype(np.float32)
+@given(st.sampled_from([1, 2, 150, 300, 301, 302, 700]), st.sampled_from([2, 16, 35]), st.integers(0, 99))
+def test_warping_equals_the_literal_ranks_with_ties(frames, width, seed):
+    features = np.random.default_rng(seed).choice(np.float32([-0.0, *np.arange(-99, 99) / 3]), (frames, width))
     size = min(frames, 301)
     starts = np.clip(np.arange(frames) - 150, 0, frames - size)
     ranks = np.array(
@@ -76,16 +78,49 @@ def test_warping_equals_the_literal_ranks_with_ties(frames, seed):
 
 def test_denoised_energy_equals_the_literal_gain():
     power = MFCC.power(Voice.draw(2).speak(3, 0))
-    noise = estimate_noise(power)
+    noise = estimate_noise(power, totals := frame_totals(power))
+    np.testing.assert_allclose(noise, power[np.argsort(power.sum(axis=1))[:29]].mean(axis=0), rtol=1e-4)
     factor = np.interp(10 * np.log10(power.sum(axis=1) / noise.sum()), [-5, 20], [10, 1])[:, None]
     gain = np.maximum(1 - factor * noise / power, np.minimum(1, 0.01 * noise / power))
     expected = 10 * np.log10(gain**2 * power @ MFCC.power_weights)
-    np.testing.assert_allclose(denoised_energy(power, noise, MFCC.power_weights), expected, atol=0.01)
+    np.testing.assert_allclose(denoised_energy(power, totals, noise, MFCC.power_weights), expected, atol=0.01)
 
 
 def test_energy_is_in_decibels_re_full_scale():
     power = MFCC.power(0.1 * np.sin(2 * np.pi * 1000 * np.arange(1600) / 16000))
-    np.testing.assert_allclose(denoised_energy(power, 0 * power[0], MFCC.power_weights), 10 * np.log10(0.005), atol=0.1)
+    energy = denoised_energy(power, frame_totals(power), 0 * power[0], MFCC.power_weights)
+    np.testing.assert_allclose(energy, 10 * np.log10(0.005), atol=0.1)
+
+
+@given(st.sampled_from([16, 32, 256, 512, 2048]), st.integers(0, 99))
+def test_power_spectra_equal_numpys(size, seed):
+    frames = np.random.default_rng(seed).standard_normal((24, size), np.float32)
+    power_spectra(frames, power := np.empty((24, size // 2 + 1), np.float32))
+    np.testing.assert_allclose(power, np.abs(np.fft.rfft(np.float64(frames))) ** 2 / size, rtol=1e-4, atol=1e-5)
+
+
+@given(st.lists(st.integers(0, 5), min_size=1), st.integers(0, 99))
+def test_the_lowest_values_are_those_that_a_stable_sort_puts_first(values, count):
+    count = 1 + count % len(values)
+    assert lowest(np.array(values), count).tolist() == sorted(np.argsort(values, kind="stable")[:count])
+
+
+def literal_distances(points, taught_by):
+    """From each point to the nearest of the codes that k-means finds among those rows."""
+    own = points[np.sort(taught_by)]
+    codes = own[np.arange(size := min(16, len(own))) * len(own) // size]
+    for _ in range(5):
+        nearest = np.linalg.norm(own[:, None] - codes, axis=2).argmin(axis=1)
+        codes = np.array([own[nearest == k].mean(axis=0) if k in nearest else codes[k] for k in range(size)])
+    return np.linalg.norm(points[:, None] - codes, axis=2).min(axis=1)
+
+
+@pytest.mark.parametrize("frames", [120, 998])
+def test_vq_vad_equals_two_literal_codebooks(frames):
+    cepstra, cues = signal(Voice.draw(5).speak(11, 0)).analyse(50, 50 + frames)
+    cepstra, order = cepstra * MFCC.unlifter, np.argsort(cues[:, 0])
+    loud, quiet = (literal_distances(cepstra[:, :12], own[: frames // 10]) for own in (order[::-1], order))
+    assert np.array_equal(VqVad(-200, 0)(cepstra, cues[:, 0], np.zeros(frames, bool)), loud <= quiet)
 
 
 def test_a_cut_borrows_nothing_from_the_rest_of_its_recording():

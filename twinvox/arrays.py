@@ -1,36 +1,47 @@
-"""The array type of the library, and the decorator for its few compiled loops."""
+"""The array type of the library, and the decorator for its compiled loops."""
 
 import functools
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-LANES = 8  # floats in a vector register; a compiled loop over a multiple of this has no slow remainder
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _dispatcher(loop: Callable[P, R]) -> Callable[P, R]:
-    import numba
+class _Loop(Generic[P, R]):
+    def __init__(self, loop: Callable[P, R]) -> None:
+        self.as_written = loop
 
-    dispatcher = numba.njit(loop, nogil=True, fastmath=True, error_model="numpy")
-    with suppress(RuntimeError):  # neither the package nor a home folder can be written; it is compiled each time
-        dispatcher.enable_caching()
-    return dispatcher
+    @functools.cached_property
+    def _dispatcher(self) -> Any:
+        import numba
+
+        import twinvox.lanes_lowering  # noqa: F401 - its import teaches numba
+
+        dispatcher = numba.njit(self.as_written, nogil=True, fastmath=True, error_model="numpy")
+        with suppress(RuntimeError):  # neither the package nor a home folder can be written; it is compiled each time
+            dispatcher.enable_caching()
+        return dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        """numba asks for this when another loop calls this one."""
+        return self._dispatcher._numba_type_
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self._dispatcher(*args, **kwargs)
 
 
-def compiled(loop: Callable[P, R]) -> Callable[P, R]:
-    """Compile with numba at the first call, so that a process which never calls it never imports numba."""
-    machine_code = functools.cache(lambda: _dispatcher(loop))
+def compiled(loop: Callable[P, R]) -> _Loop[P, R]:
+    """Compile with numba at the first call, so that a process which never calls it never imports numba.
 
-    @functools.wraps(loop)
-    def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        return machine_code()(*args, **kwargs)
-
-    return call
+    numba keeps the machine code until the loop's own file changes, so a loop may call only others of that file.
+    """
+    return _Loop(loop)
 
 
 @compiled

@@ -61,3 +61,11 @@ def members_of(groups: Array) -> list[Array]:
     """The rows of each group that has any, in the groups' order."""
     order = np.argsort(groups, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+
+
+def lowest(values: Array, count: int) -> Array:
+    """The rows of so many least values, in order. Among equal ones the first count, on every machine."""
+    bound = np.partition(values, count - 1)[count - 1]
+    chosen = values < bound
+    chosen[np.flatnonzero(values == bound)[: count - np.count_nonzero(chosen)]] = True
+    return np.flatnonzero(chosen)

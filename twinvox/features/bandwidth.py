@@ -3,7 +3,7 @@
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.features.denoise import estimate_noise
+from twinvox.features.denoise import estimate_noise, frame_totals
 from twinvox.features.mfcc import Mfcc
 
 NARROW_RATE, WIDE_RATE = 8000, 16000
@@ -23,7 +23,7 @@ def _bins(power: Array, hertz: tuple[float, float]) -> slice:
 def _has_a_cliff(power: Array) -> bool:
     """In the speech alone, since hiss that was added later fills the whole band."""
     mean = power.mean(axis=0)
-    speech = np.maximum(mean - NOISE_FACTOR * estimate_noise(power), LEAST_SPEECH_SHARE * mean)
+    speech = np.maximum(mean - NOISE_FACTOR * estimate_noise(power, frame_totals(power)), LEAST_SPEECH_SHARE * mean)
     spectrum = speech * _ANALYSIS.power_weights
     below, above = (spectrum[_bins(spectrum, band)].mean() for band in (BELOW_HERTZ, ABOVE_HERTZ))
     return bool(above < below * 10 ** (CLIFF_DB / 10))

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from twinvox.arrays import Array
-from twinvox.features.denoise import denoised_energy, estimate_noise
+from twinvox.features.denoise import denoised_energy, estimate_noise, frame_totals
 from twinvox.features.mfcc import Mfcc
 from twinvox.features.pauses import even_runs
 from twinvox.features.repeats import repeated_frames
@@ -58,8 +58,9 @@ class AudioSignal:
         cues = np.empty((stop - first, 2), np.float32)
         for begin, end in even_runs(0, stop - first, NOISE_BLOCK_FRAMES):
             power, cepstra[begin:end] = self.spectra(first + begin, first + end)
-            cues[begin:end, 0] = denoised_energy(power, estimate_noise(power), self._mfcc.power_weights)
-            cues[begin:end, 1] = tone_frames(power)
+            totals = frame_totals(power)
+            cues[begin:end, 0] = denoised_energy(power, totals, estimate_noise(power, totals), self._mfcc.power_weights)
+            cues[begin:end, 1] = tone_frames(power, totals)
         return cepstra, cues
 
 
@@ -121,4 +122,4 @@ class FrontEnd:
 
 def warped_speech(cepstra: Array, speech: Array) -> Array:
     """Deltas are taken before the non-speech frames are dropped."""
-    return warp(add_deltas(cepstra)[speech])
+    return warp(add_deltas(cepstra).compress(speech, axis=0))

@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from twinvox.arrays import LANES, Array, compiled
+from twinvox.arrays import Array, compiled
+from twinvox.features.fft import power_spectra
+from twinvox.lanes import LANES, full, load, total
 
 FRAMES_PER_SECOND = 100
 FRAME_SECONDS = 0.025
 PREEMPHASIS = 0.97
 LIFTER = 22
-BLOCK_FRAMES = 256  # a block's frames and spectra stay in the cache
+BLOCK_FRAMES = 16 * LANES  # a block's frames and spectra stay in the cache
 TINY = float(np.finfo(float).eps)  # what python_speech_features takes the log of in place of zero
 
 
@@ -21,33 +23,29 @@ def _cut_frames(samples: Array, shift: int, window: Array, remove_dc: bool, out:
     length = len(window)
     for t in range(len(out)):
         frame, row = samples[t * shift : t * shift + length], out[t]
-        total, movement = np.float32(0), np.float32(0)
+        level, movement = np.float32(0), np.float32(0)
         for i in range(length):
-            total += frame[i]
+            level += frame[i]
             movement += abs(frame[i] - frame[0])
-        offset = np.float32((1 - PREEMPHASIS) * total / length if remove_dc else 0)
+        offset = np.float32((1 - PREEMPHASIS) * level / length if remove_dc else 0)
         audible = np.float32(movement > 0)  # a constant frame is digital silence, whatever the constant
         for i in range(length - 1):  # the window is 0 at its first sample, so no frame needs its neighbour
             row[i + 1] = audible * window[i + 1] * (frame[i + 1] - np.float32(PREEMPHASIS) * frame[i] - offset)
 
 
 @compiled
-def _square(spectra: Array, scale: float, out: Array) -> None:
-    for t in range(len(out)):
-        for k in range(out.shape[1]):
-            out[t, k] = np.float32(scale) * (spectra[t, k].real ** 2 + spectra[t, k].imag ** 2)
-
-
-@compiled
 def _sum_bands(power: Array, filters: Array, spans: Array) -> Array:
-    """power @ filtersᵀ, for filters that are 0 outside their spans of bins."""
-    sums = np.empty((len(power), len(filters)), np.float32)
-    for t in range(len(power)):
+    """power @ filtersᵀ, for filters that are 0 outside their spans of bins. Four frames share each pass."""
+    sums, last = np.empty((len(power), len(filters)), np.float32), len(power) - 1
+    for t in range(0, len(power), 4):
+        u, v, w = min(t + 1, last), min(t + 2, last), min(t + 3, last)
         for band in range(len(filters)):
-            total = np.float32(0)
-            for k in range(spans[band, 0], spans[band, 1]):
-                total += power[t, k] * filters[band, k]
-            sums[t, band] = total
+            a = b = c = d = full(np.float32(0), LANES)
+            for k in range(spans[band, 0], spans[band, 1], LANES):
+                weights = load(filters, (band, k), LANES)
+                a, b = a + weights * load(power, (t, k), LANES), b + weights * load(power, (u, k), LANES)
+                c, d = c + weights * load(power, (v, k), LANES), d + weights * load(power, (w, k), LANES)
+            sums[t, band], sums[u, band], sums[v, band], sums[w, band] = total(a), total(b), total(c), total(d)
     return sums
 
 
@@ -96,10 +94,12 @@ class Mfcc:
 
     @cached_property
     def _filters(self) -> tuple[Array, Array]:
-        """The bands as rows, and each one's span, widened to a multiple of LANES."""
+        """The bands as rows, and each one's span, in whole lanes. That leaves the last bin out of the energy."""
         filters, bins = np.ascontiguousarray(self.bands.T), len(self.bands)
         first, stop = np.argmax(filters > 0, axis=1), bins - np.argmax(filters[:, ::-1] > 0, axis=1)
-        return filters, np.column_stack([first, np.minimum(stop + (first - stop) % LANES, bins)]).astype(np.uint64)
+        widths = np.minimum(stop - first + (first - stop) % LANES, bins - 1)
+        first = np.minimum(first, bins - widths)
+        return filters, np.column_stack([first, first + widths])
 
     @cached_property
     def _cosines(self) -> Array:
@@ -138,15 +138,17 @@ class Mfcc:
     def power(self, samples: Array) -> Array:
         """(frames, bins) power spectra of samples scaled to ±1."""
         samples = np.ascontiguousarray(samples, np.float32)
-        power = np.empty((self.count_frames(len(samples)), self.fft_size // 2 + 1), np.float32)
+        count = self.count_frames(len(samples))
+        power = np.empty((count + -count % LANES, self.fft_size // 2 + 1), np.float32)
         buffer = np.zeros((BLOCK_FRAMES, self.fft_size), np.float32)
-        for first in range(0, len(power), BLOCK_FRAMES):
-            rows = power[first : first + BLOCK_FRAMES]
-            frames = buffer[: len(rows)]
-            _cut_frames(samples[first * self.shift :], self.shift, self.window, self.remove_dc_offset, frames)
-            _square(scipy.fft.rfft(frames), 1 / self.fft_size, rows)
-        return power
+        for first in range(0, count, BLOCK_FRAMES):
+            rest, rows = samples[first * self.shift :], power[first : first + BLOCK_FRAMES]
+            _cut_frames(rest, self.shift, self.window, self.remove_dc_offset, buffer[: count - first])
+            power_spectra(buffer[: len(rows)], rows)
+        return power[:count]
 
     def cepstra(self, power: Array) -> Array:
         """(frames, cepstra)."""
-        return np.log(np.maximum(_sum_bands(power, *self._filters), TINY)) @ self._cosines
+        sums = _sum_bands(power, *self._filters)
+        sums[:, -1] += power[:, -1]
+        return np.log(np.maximum(sums, TINY)) @ self._cosines

@@ -17,12 +17,14 @@ def runs(mask: Array) -> Array:
 
 def even_runs(first: int, stop: int, longest: int) -> list[tuple[int, int]]:
     """These frames in as few runs of one length as can be, none longer than `longest`."""
+    if 0 < stop - first <= longest:
+        return [(first, stop)]
     return list(pairwise(np.linspace(first, stop, -((first - stop) // longest) + 1).astype(int).tolist()))
 
 
 def near(mask: Array, frames: int) -> Array:
     """True within that many frames of a true one."""
-    totals = np.cumsum(np.pad(mask, (frames + 1, frames)), dtype=np.int32)
+    totals = np.cumsum(np.concatenate([np.zeros(frames + 1, bool), mask, np.zeros(frames, bool)]), dtype=np.int32)
     return totals[2 * frames + 1 :] > totals[: len(mask)]
 
 

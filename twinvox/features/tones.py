@@ -25,7 +25,7 @@ def _pure_or_steady(power: Array) -> tuple[Array, Array]:
     for t in range(frames):
         frame, step, top = power[t], steps[t // STEP_FRAMES], np.int32(0)
         for k in range(bins):
-            top = max(top, bits[t, k])
+            top = np.int32(max(top, bits[t, k]))
         least, occupied = np.int32(top).view(np.float32) * np.float32(PEAK_SHARE), np.float32(0)
         for k in range(bins):
             occupied += np.float32(frame[k] >= least)
@@ -47,15 +47,13 @@ def _pure_or_steady(power: Array) -> tuple[Array, Array]:
 
 
 @compiled
-def _among_notes(power: Array, is_note: Array) -> Array:
+def _among_notes(totals: Array, is_note: Array) -> Array:
     """Where a third of the sound within a second is held notes. By loudness, so that a faint whine is not music."""
-    frames = len(power)
+    frames = len(totals)
     notes, sound = np.zeros(frames + 1), np.zeros(frames + 1)  # running sums
     for t in range(frames):
-        frame, total = power[t], np.float32(0)
-        for k in range(len(frame)):
-            total += frame[k]
-        notes[t + 1], sound[t + 1] = notes[t] + np.sqrt(total) * is_note[t], sound[t] + np.sqrt(total)
+        loudness = np.sqrt(totals[t])
+        notes[t + 1], sound[t + 1] = notes[t] + loudness * is_note[t], sound[t] + loudness
     music = np.empty(frames, np.bool_)
     for t in range(frames):
         first, stop = max(t - MUSIC_REACH_FRAMES, 0), min(t + MUSIC_REACH_FRAMES + 1, frames)
@@ -63,7 +61,7 @@ def _among_notes(power: Array, is_note: Array) -> Array:
     return music
 
 
-def tone_frames(power: Array) -> Array:
+def tone_frames(power: Array, totals: Array) -> Array:
     """Also music, in which the changes between notes are no speech either."""
     tone, held = _pure_or_steady(power)
-    return tone | _among_notes(power, tone | held)
+    return tone | _among_notes(totals, tone | held)
