@@ -7,12 +7,13 @@ Stage 5: each frame's few likely UBM components, kept so that no later pass has 
 from twinvox.io import ark
 from twinvox.io.shards import ShardWriter, Table
 from twinvox.ivector.alignment import Aligner
+from twinvox.ivector.packed_posteriors import pack
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.cut_tables import cut_task, read_cuts
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job
 
-VERSION = 1
+VERSION = 2
 
 
 def job(job: Job) -> None:
@@ -20,7 +21,7 @@ def job(job: Job) -> None:
     feats = Table(job.exp / "feats", "feats")
     with ShardWriter(job.work, job.number) as writer:
         for key in job.counted(job.shard["keys"]):
-            writer.array(key, "post", align(feats[key]))
+            writer.array(key, "post", pack(align(feats[key])))
 
 
 def main(step: Step) -> None:

@@ -15,6 +15,7 @@ from twinvox.io.shards import ShardWriter, Table
 from twinvox.recipe.cut_tables import cut_task, read_cuts
 from twinvox.recipe.extraction.ivectors import PROMPTS_FILE, TrainedIvectors
 from twinvox.recipe.step import Step, run_step
+from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json
 from twinvox.workflow.jobs import Job
 
@@ -27,8 +28,9 @@ def shared_audio(step: Step, cuts: list[Cut]) -> list[int]:
         if cut.set == TILES:
             tiles[cut.side].append(cut.key)
     sides = list(tiles.values())
-    sample = ([sides[i][j] for j in spread(len(sides[i]), SAMPLED_TILES)] for i in spread(len(sides), SAMPLED_SIDES))
-    return common_fingerprints(np.concatenate([fingerprints(mfcc[key]) for key in keys]) for keys in sample).tolist()
+    sample = [[sides[i][j] for j in spread(len(sides[i]), SAMPLED_TILES)] for i in spread(len(sides), SAMPLED_SIDES)]
+    calls = side_by_side(lambda keys: np.concatenate([fingerprints(mfcc[key]) for key in keys]), sample)
+    return common_fingerprints(calls).tolist()
 
 
 def job(job: Job) -> None:

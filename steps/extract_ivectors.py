@@ -21,7 +21,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job, Task, balance
 from twinvox.workflow.output import Output
 
-VERSION = 2
+VERSION = 3
 SOLVE_SECONDS = 16  # solving for one vector costs as much as reading this much speech
 
 _loaded: dict[str, IvectorExtractor] = {}  # one at most: consecutive tasks often use the same

@@ -20,7 +20,13 @@ from twinvox.data.cuts import TILE_SECONDS, TILES, Cut, pieces, spread
 from twinvox.io import ark
 from twinvox.io.shards import Table
 from twinvox.ivector.stats import batches
-from twinvox.ivector.total_variability import Accumulators, TotalVariability, centre_without, initial_loadings
+from twinvox.ivector.total_variability import (
+    Accumulators,
+    PrincipalAxes,
+    TotalVariability,
+    centre_without,
+    initial_loadings,
+)
 from twinvox.ivector.ubm import Ubm
 from twinvox.recipe.cut_tables import AlignedFrames, read_cuts
 from twinvox.recipe.data_folder import read_sides
@@ -30,7 +36,7 @@ from twinvox.threads import side_by_side
 from twinvox.workflow.jobs import Job, Task, balance
 from twinvox.workflow.output import Output
 
-VERSION = 2
+VERSION = 3
 RUNS_PER_RANK, MOST_RUNS, LONGEST_RUN = 3, 1500, 6
 RUNS_AT_ONCE, UPDATES_AT_ONCE = 32, 2
 
@@ -38,9 +44,8 @@ RUNS_AT_ONCE, UPDATES_AT_ONCE = 32, 2
 def job(job: Job) -> list[tuple[int, str]]:
     """The E-step. Returns each fold that it met, with the name of its accumulators."""
     ubm, aligned, written = Ubm.load(ark.read_arrays(job.exp / "ubm/final.ark")), AlignedFrames(job.exp), []
-    model = TotalVariability(
-        ark.read_arrays(job.exp / job.shard["start"])["loadings"], len(ubm.weights), job.shard["scale"]
-    )
+    kind = PrincipalAxes if job.shard["diagonal"] else TotalVariability
+    model = kind(ark.read_arrays(job.exp / job.shard["start"])["loadings"], len(ubm.weights), job.shard["scale"])
     for fold, run in groupby(job.counted(job.shard["cuts"]), key=lambda cut: cut[0]):
         total = Accumulators.zeros(ubm, model.rank)
         for stats in batches(ubm, (aligned.of([(TILES, name)]) for _, name in run)):
@@ -51,10 +56,16 @@ def job(job: Job) -> list[tuple[int, str]]:
 
 
 def accumulate(
-    step: Step, output: Output, label: str, cuts: list[tuple[int, str]], start: Path, scale: float = 1.0
+    step: Step,
+    output: Output,
+    label: str,
+    cuts: list[tuple[int, str]],
+    start: Path,
+    scale: float = 1.0,
+    diagonal: bool = False,
 ) -> dict[int, list[Path]]:
     """`cuts` are pairs of a fold and a tile; `start` holds T. Returns the accumulators' files, by fold."""
-    shared = {"start": start.relative_to(step.exp.folder), "scale": scale}
+    shared = {"start": start.relative_to(step.exp.folder), "scale": scale, "diagonal": diagonal}
     shards = [(len(run), {"cuts": run, **shared}) for run in balance(cuts, [1] * len(cuts), step.settings.nj)]
     (results,) = step.run([Task(output, shards, label)], f"train_extractor.{label}")
     written = sorted(item for result in results for item in result)
@@ -115,7 +126,11 @@ def train_published(step: Step, output: Output) -> None:
 def train_cross_fitted(step: Step, output: Output) -> None:
     scale, sides, tiles = step.settings.posterior_scale, read_sides(step.exp), training_tiles(step)
     start = iterate(step, output, tiles, step.settings.ivector_iters - 1)
-    by_fold = accumulate(step, output, "folds", sorted((sides[cut.side].fold, cut.id) for cut in tiles), start, scale)
+    cuts, from_principal_axes = (
+        sorted((sides[cut.side].fold, cut.id) for cut in tiles),
+        step.settings.ivector_iters == 1,
+    )
+    by_fold = accumulate(step, output, "folds", cuts, start, scale, diagonal=from_principal_axes)
     total = sum_files([path for paths in by_fold.values() for path in paths])
     rotation = total.rotation()  # the same for every fold, so that their i-vectors share their axes
 

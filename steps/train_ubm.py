@@ -14,15 +14,16 @@ from twinvox.data.cuts import TILES, spread
 from twinvox.features.warping import lower_columns
 from twinvox.io import ark
 from twinvox.io.shards import Table, read_text_table
-from twinvox.ivector import ubm as training
-from twinvox.ivector.ubm import Mapper, Ubm
+from twinvox.ivector import ubm_training as training
+from twinvox.ivector.ubm import Ubm
+from twinvox.ivector.ubm_training import Mapper
 from twinvox.recipe.cut_tables import read_cuts
 from twinvox.recipe.data_folder import read_sides
 from twinvox.recipe.sizes import check_enough_speech
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job, Task
 
-VERSION = 3
+VERSION = 4
 FRAMES_PER_TILE = 100  # the sample takes about this many from each tile that it visits
 
 
@@ -54,7 +55,7 @@ def job(job: Job) -> None:
         if cepstra := job.shard["align_ceps"]:
             columns = lower_columns(frames.shape[1], cepstra)
             narrow = grow(job, frames.take(columns, axis=1), iterations - 1, pool.map)
-            full_size = narrow.split(job.shard["num_gauss"])  # which it has, unless --ubm-iters is 1
+            full_size = training.split(narrow, job.shard["num_gauss"])  # which it has, unless --ubm-iters is 1
             ubm = training.widen(full_size, frames, columns, pool.map)
         else:
             ubm = grow(job, frames, iterations, pool.map)

@@ -4,14 +4,14 @@
 Stage 3: add deltas, keep the speech frames, and warp them. A cut with almost no speech gets no features.
 """
 
+from twinvox.extractors.ivector import FEATURE_LEVELS
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, warped_speech
-from twinvox.features.warping import WARPED_RANGE
 from twinvox.io.shards import ShardWriter, Table
 from twinvox.recipe.cut_tables import cut_task, read_cuts
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job
 
-VERSION = 1
+VERSION = 2
 
 
 def job(job: Job) -> None:
@@ -19,7 +19,7 @@ def job(job: Job) -> None:
     with ShardWriter(job.work, job.number) as writer:
         for key in job.counted(job.shard["keys"]):
             if (speech := vad[key] > 0).sum() >= MIN_SPEECH_FRAMES:
-                writer.array(key, "feats", warped_speech(mfcc[key], speech), within=WARPED_RANGE)
+                writer.array(key, "feats", warped_speech(mfcc[key], speech), FEATURE_LEVELS)
                 writer.line(key, "utt2num_frames", speech.sum())
 
 

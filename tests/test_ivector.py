@@ -8,13 +8,18 @@ from scipy.stats import multivariate_normal, norm
 
 from synthetic.voices import Voice
 from twinvox.features.warping import lower_columns
-from twinvox.ivector import ubm as training
+from twinvox.io import ark
+from twinvox.ivector import ubm_training as training
 from twinvox.ivector.alignment import Aligner
+from twinvox.ivector.low_rank_alignment import LowRankAligner
+from twinvox.ivector.packed_posteriors import pack, unpack
+from twinvox.ivector.panels import PANEL, Panels
 from twinvox.ivector.stats import Stats, batches
-from twinvox.ivector.supervector import supervector
+from twinvox.ivector.supervector import supervector, useful_width
 from twinvox.ivector.total_variability import (
     REALIGNMENT_GAIN,
     Accumulators,
+    PrincipalAxes,
     TotalVariability,
     centre_without,
     initial_loadings,
@@ -63,7 +68,7 @@ def pruned_log_densities(ubm, frames):
 
 def test_the_e_step_equals_the_literal_posteriors_of_all_but_negligible_components(ubm, rng):
     frames = 3 * rng.standard_normal((700, DIMENSIONS), np.float32)
-    stats, posteriors = ubm.accumulate(frames), softmax(densities := pruned_log_densities(ubm, frames), axis=1)
+    stats, posteriors = training.expect(ubm, frames), softmax(densities := pruned_log_densities(ubm, frames), axis=1)
     np.testing.assert_allclose(
         stats.moments, posteriors.T @ np.hstack([np.ones((700, 1)), frames, frames**2]), rtol=1e-3, atol=1e-3
     )
@@ -73,7 +78,7 @@ def test_the_e_step_equals_the_literal_posteriors_of_all_but_negligible_componen
 
 def test_a_component_that_no_frame_chose_stays_finite(rng):
     ubm = Ubm(np.full(2, 0.5), np.array([[0.0], [99]]), np.ones((2, 1)))
-    updated = Ubm.update(ubm.accumulate(rng.standard_normal((50, 1), np.float32)).moments)
+    updated = training.maximise(training.expect(ubm, rng.standard_normal((50, 1), np.float32)).moments)
     assert np.isfinite(updated.coefficients).all()
 
 
@@ -101,8 +106,8 @@ def test_the_lower_columns_are_the_first_cepstra_and_their_deltas(width, cepstra
     assert lower_columns(width, cepstra).tolist() == columns
 
 
-@pytest.mark.parametrize("cepstra", [0, 13])
-def test_screened_alignment_equals_the_pruned_literal_posteriors(cepstra):
+@pytest.mark.parametrize(("aligner", "cepstra"), [(Aligner, 0), (Aligner, 13), (LowRankAligner, 0)])
+def test_screened_alignment_equals_the_pruned_literal_posteriors(aligner, cepstra):
     from test_features import FRONT_END, signal
 
     frames = np.vstack([FRONT_END.features(signal(Voice.draw(n).speak(20, n)), (0, 1998)) for n in range(16)])
@@ -112,12 +117,56 @@ def test_screened_alignment_equals_the_pruned_literal_posteriors(cepstra):
     deciding = Ubm(ubm.weights, ubm.means[:, columns], ubm.variances[:, columns])
     literal = softmax(log_densities(deciding, frames[:, columns]), axis=1)
     literal *= literal >= 0.025 * literal.max(axis=1, keepdims=True)
-    frame, component, posterior = Aligner(ubm, 0.025)(frames).T
+    frame, component, posterior = aligner(ubm, 0.025)(frames).T
     ours = np.zeros_like(literal)
     ours[frame.astype(int), component.astype(int)] = posterior
     error = np.abs(ours - literal / literal.sum(axis=1, keepdims=True)).sum(axis=1) / 2
     assert np.median(error) < 1e-4
     assert error.mean() < 0.01
+
+
+def clustered(rng, gaussians):
+    """Neighbours come PANEL at a time, in no order."""
+    clusters = rng.permutation(gaussians) // PANEL
+    means = 4 * rng.standard_normal((clusters.max() + 1, 12))[clusters] + 0.6 * rng.standard_normal((gaussians, 12))
+    return Ubm(rng.dirichlet(np.full(gaussians, 9)), means, rng.uniform(0.5, 1, means.shape)), clusters
+
+
+@pytest.mark.parametrize(("gaussians", "most"), [(2, 20), (17, 20), (200, 3), (1100, 20)])
+def test_alignment_keeps_the_likeliest_components_whatever_their_number(rng, gaussians, most, monkeypatch):
+    monkeypatch.setattr("twinvox.ivector.panels.LEAST_MARGIN", 60)  # which reaches strays, and not other clusters
+    ubm, _ = clustered(rng, gaussians)
+    frames = np.float32(ubm.means[rng.integers(gaussians, size=1100)] + rng.standard_normal((1100, 12)))
+    literal = softmax(log_densities(ubm, frames), axis=1)
+    literal *= literal >= np.maximum(0.01 * literal.max(axis=1), np.sort(literal)[:, -min(most, gaussians)])[:, None]
+    frame, component, posterior = Aligner(ubm, 0.01, most)(frames).T
+    ours = np.zeros_like(literal)
+    ours[frame.astype(int), component.astype(int)] = posterior
+    np.testing.assert_allclose(ours, literal / literal.sum(axis=1, keepdims=True), atol=1e-3)
+
+
+def test_panels_hold_each_component_once_and_mostly_with_its_neighbours(rng):
+    ubm, clusters = clustered(rng, 20 * PANEL)
+    members = Panels.of(ubm).members
+    assert sorted(members) == list(range(20 * PANEL))
+    assert np.mean([np.bincount(own).max() for own in clusters[members].reshape(-1, PANEL)]) > 0.9 * PANEL
+
+
+def test_posteriors_come_back_from_an_archive_however_long_the_cut(rng, tmp_path):
+    frames = np.repeat(np.arange(70_000), rng.integers(1, 4, 70_000))
+    rows = np.float32(np.column_stack([frames, rng.integers(8192, size=len(frames)), rng.random(len(frames))]))
+    rows[0, 2] = 1
+    with ark.ArkWriter(tmp_path / "post.ark") as archive:
+        place = archive.write("cut", pack(rows))
+    np.testing.assert_allclose(unpack(ark.read(place, tmp_path)), rows, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [3, 8, 14, 60])
+def test_statistics_sum_every_column(rng, width):
+    frames = rng.standard_normal((9, width), np.float32)
+    standard = Ubm(np.ones(1), np.zeros((1, width)), np.ones((1, width)))
+    (stats,) = batches(standard, [[(frames, np.float32([(t, 0, 0.5) for t in range(9)]))]])
+    np.testing.assert_allclose(stats.firsts[0], frames.sum(axis=0) / 2, atol=1e-5)
 
 
 def test_a_frame_keeps_at_most_twenty_components():
@@ -137,6 +186,8 @@ def test_statistics_and_supervectors_equal_the_literal_sums(ubm, rng):
     np.testing.assert_allclose(stats.firsts, np.outer([1, 2], firsts), atol=1e-3)
     expected = np.clip(16 * firsts / np.sqrt(dense.sum(axis=0) + 4)[:, None], -127, 127)
     np.testing.assert_allclose(supervector(ubm, stats, 0, centred=False), expected, atol=0.51)
+    np.testing.assert_allclose(supervector(ubm, stats, 0, centred=False, width=3), expected[:, :3], atol=0.51)
+    assert (useful_width(20), useful_width(1)) == (48, 3)
 
 
 def test_a_centred_supervector_is_that_of_the_frames_at_their_most_likely_shift(ubm, rng):
@@ -196,6 +247,17 @@ def test_total_variability_likelihood_is_the_true_one_never_falls_and_finds_the_
     assert all(later >= earlier - 1e-5 * abs(earlier) for earlier, later in pairwise(history))
     assert subspace_angles(loadings, truth).max() < 0.1
     assert subspace_angles(initial_loadings(ubm, [stats], 400, RANK), truth).max() < 0.3
+
+
+def test_from_the_principal_axes_the_diagonal_e_step_is_exact_where_counts_follow_the_weights(ubm, rng):
+    sampled = sampled_stats(rng, 0.3 * rng.standard_normal((GAUSSIANS * DIMENSIONS, RANK)))
+    loadings = initial_loadings(ubm, [sampled], 400, RANK)
+    stats = Stats(np.float32(np.outer(rng.uniform(20, 200, 400), ubm.weights)), sampled.firsts)
+    diagonal, exact = (Accumulators.zeros(ubm, RANK) for _ in range(2))
+    PrincipalAxes(loadings, GAUSSIANS, 0.3).accumulate(stats, diagonal)
+    TotalVariability(loadings, GAUSSIANS, 0.3).accumulate(stats, exact)
+    np.testing.assert_allclose(diagonal.update(), exact.update(), atol=1e-4)
+    np.testing.assert_allclose(diagonal.totals, exact.totals, rtol=1e-4)
 
 
 def test_leaving_a_fold_out_equals_training_without_it(ubm, rng):

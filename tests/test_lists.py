@@ -2,6 +2,7 @@ import struct
 import unicodedata
 from operator import itemgetter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -191,13 +192,18 @@ def test_a_line_past_the_limit_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("value", "within"),
-    [(np.ones(9), None), (np.ones((4, 3), np.float32), None), (np.ones((4, 3)), 3), (np.ones((4, 3), np.int8), None)],
+    ("value", "levels", "error"),
+    [
+        (np.ones(9), None, 0),
+        *((np.ones((4, 3), kind), None, 0) for kind in (np.float32, np.int8, np.uint16)),
+        (np.linspace(-3, 3, 12).reshape(4, 3), ark.Levels(3, width=2), 5e-5),
+        (np.linspace(-3, 3, 12).reshape(4, 3), ark.Levels(3, width=1), 0.012),
+    ],
 )
-def test_an_archive_cut_at_any_byte_is_an_error(tmp_path, value, within):
+def test_an_archive_cut_at_any_byte_is_an_error(tmp_path, value, levels, error):
     with ark.ArkWriter(path := tmp_path / "a.ark") as archive:
-        place = archive.write("é", value, within)
-    np.testing.assert_allclose(ark.read(place, tmp_path), value, atol=5e-5)
+        place = archive.write("é", value, levels)
+    np.testing.assert_allclose(ark.read(place, tmp_path), value, atol=error)
     for size, whole in enumerate([path.read_bytes()] * path.stat().st_size):
         path.write_bytes(whole[:size])
         with pytest.raises(InputError, match=r"a\.ark"):
@@ -305,4 +311,5 @@ def test_collections_on_disk_behave_as_those_in_memory(pairs):
     assert list(listed) == [listed[n - len(pairs)] for n in range(len(listed))] == pairs
     assert list(mapping.items()) == list(mapping.pairs()) == sorted(dict(pairs).items())
     assert (len(mapping), bool(mapping)) == (len(dict(pairs)), bool(pairs))
-    assert list(sorted_on_disk(pairs, itemgetter(0))) == sorted(pairs, key=itemgetter(0))
+    with mock.patch("twinvox.workflow.on_disk.SORTED_IN_MEMORY", 3):
+        assert list(sorted_on_disk(pairs, itemgetter(0))) == sorted(pairs, key=itemgetter(0))

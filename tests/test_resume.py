@@ -64,7 +64,9 @@ def test_em_continues_from_its_last_iteration(exp):
 def test_a_failing_write_is_one_error_and_the_same_command_recovers(finished, options, tmp_path):
     """A limit on file size fails writes as a full disk does, and needs no root."""
     command = [*options, "--exp", tmp_path / "exp"]
-    for size in (10_000, 3_000_000, 11_000_000):
+    for size, stages_done in ((10_000, None), (3_000_000, None), (3_000_000, 2)):
+        if stages_done:  # stage 1 writes the largest file, so a later one can fail only once that is there
+            recipe(*command, "--stop-stage", stages_done)
         said = recipe(
             *command, status=2, preexec_fn=lambda size=size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
         ).said

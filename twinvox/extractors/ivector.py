@@ -14,13 +14,15 @@ from twinvox.data.sound import READERS, Sound, SoundReader
 from twinvox.extractors.interface import COPY_DISTANCE, Name, SavedExtractor, SoundExtractor
 from twinvox.features.frontend import MIN_SPEECH_FRAMES, FrontEnd
 from twinvox.features.mfcc import FRAMES_PER_SECOND
-from twinvox.features.warping import WARPED_RANGE
 from twinvox.io import ark
 from twinvox.ivector.alignment import Aligner
+from twinvox.ivector.low_rank_alignment import LowRankAligner
 from twinvox.ivector.stats import Aligned, batches
 from twinvox.ivector.supervector import supervector
 from twinvox.ivector.total_variability import OneOffTotalVariability, TotalVariability
 from twinvox.ivector.ubm import Ubm
+
+FEATURE_LEVELS = ark.Levels(within=3.0, width=1)  # in stage 3. Warping gives 301 values, from -2.94 to 2.94
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class IvectorExtractor(SoundExtractor):
     rounding: bool
     centre: Array | None = None  # only a fold's extractor has one of its own
     centred_supervectors: bool = False  # those of format 1 were not, and its stores hold them
+    supervector_width: int | None = None  # None for all the columns of the features
+    feature_bytes: int | None = None  # to which they are rounded; None for two, as in format 1
     solver: type[TotalVariability] = TotalVariability
 
     @property
@@ -45,8 +49,9 @@ class IvectorExtractor(SoundExtractor):
         return self.loadings.shape[1]
 
     @cached_property
-    def _aligner(self) -> Aligner:
-        return Aligner(self.ubm, self.min_post)
+    def _aligner(self) -> Aligner | LowRankAligner:
+        is_of_format_1 = self.ubm.deciding is None and not self.centred_supervectors
+        return (LowRankAligner if is_of_format_1 else Aligner)(self.ubm, self.min_post)
 
     @cached_property
     def _total_variability(self) -> TotalVariability:
@@ -72,12 +77,12 @@ class IvectorExtractor(SoundExtractor):
         return self.embed_aligned(cut for sound, spans in requests for cut in self._align(sound, spans))
 
     def _align(self, sound: Sound, spans: Mapping[Name, Span]) -> Iterator[tuple[Name, list[Aligned]]]:
-        signal = sound.signal(self.front_end.mfcc)
+        signal, levels = sound.signal(self.front_end.mfcc), FEATURE_LEVELS._replace(width=self.feature_bytes or 2)
         for name, span in spans.items():
             if span[1] - span[0] >= MIN_SPEECH_FRAMES:
                 features = self.front_end.features(signal, span, sound.given_speech)
                 if len(features) >= MIN_SPEECH_FRAMES:
-                    features = ark.as_stored(features, WARPED_RANGE) if self.rounding else features
+                    features = levels.as_stored(features) if self.rounding else features
                     yield name, [(features, self._aligner(features))]
 
     def embed_aligned(self, cuts: Iterable[tuple[Name, Sequence[Aligned]]]) -> Iterator[tuple[Name, Embedding]]:
@@ -92,7 +97,7 @@ class IvectorExtractor(SoundExtractor):
         for stats in batches(self.ubm, parts_of_each()):
             for row, ivector in enumerate(self._total_variability.extract(stats)):
                 name, seconds = in_batch.popleft()
-                levels = supervector(self.ubm, stats, row, self.centred_supervectors)
+                levels = supervector(self.ubm, stats, row, self.centred_supervectors, self.supervector_width)
                 yield name, Embedding(ivector, seconds, levels.ravel())
 
     def save(self) -> SavedExtractor:
@@ -102,7 +107,8 @@ class IvectorExtractor(SoundExtractor):
             "extractor.ark": {"loadings": self.loadings, "precisions": self.precisions},
         }
         # Their absence is part of a format-1 identity.
-        settings |= {name: True for name in ("rounding", "centred_supervectors") if getattr(self, name)}
+        later = ("rounding", "centred_supervectors", "supervector_width", "feature_bytes")
+        settings |= {name: getattr(self, name) for name in later if getattr(self, name)}
         return SavedExtractor(settings | {"frontend": self.front_end.settings}, archives)
 
     @classmethod
@@ -120,4 +126,6 @@ class IvectorExtractor(SoundExtractor):
             settings.get("rounding", False),
             own.get("centre"),
             settings.get("centred_supervectors", False),
+            settings.get("supervector_width"),
+            settings.get("feature_bytes"),
         )

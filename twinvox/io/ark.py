@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -46,8 +46,19 @@ def _check_size(file: BinaryIO, shape: tuple[int, ...], size: int) -> None:
         raise ValueError("the archive is cut short")
 
 
-def _to_levels(values: Array, within: float) -> Array:
-    return (values * np.float32(65535 / (2 * within)) + np.float32(32768)).astype("<u2")
+class Levels(NamedTuple):
+    """Evenly spaced ones, for values that are known to lie `within` ±."""
+
+    within: float
+    width: int  # bytes a value
+
+    def codes(self, values: Array) -> Array:
+        top = 256**self.width - 1
+        return (values * np.float32(top / (2 * self.within)) + np.float32((top + 1) / 2)).astype(f"<u{self.width}")
+
+    def as_stored(self, values: Array) -> Array:
+        """What reading gives of a matrix that was written with these."""
+        return _from_levels(self.codes(values), -self.within, 2 * self.within)
 
 
 def _from_levels(codes: Array, least: float, span: float) -> Array:
@@ -55,11 +66,6 @@ def _from_levels(codes: Array, least: float, span: float) -> Array:
     values *= np.float32(span / np.iinfo(codes.dtype).max)
     values += np.float32(least)
     return values
-
-
-def as_stored(values: Array, within: float) -> Array:
-    """What reading gives of a matrix that was written with `within`."""
-    return _from_levels(_to_levels(values, within), -within, 2 * within)
 
 
 def _read_compressed(file: BinaryIO, token: bytes, wanted: slice) -> Array:
@@ -70,6 +76,8 @@ def _read_compressed(file: BinaryIO, token: bytes, wanted: slice) -> Array:
         codes = np.frombuffer(file.read(rows * columns * width), f"<u{width}").reshape(rows, columns)[wanted]
         if (token, least, span) == (b"CM3", -128, 255):  # the levels are the whole numbers of an int8
             return (codes ^ np.uint8(128)).view(np.int8)
+        if (token, least, span) == (b"CM2", 0, 65535):  # or of a uint16
+            return codes
         return _from_levels(codes, least, span)
     # Column by column; the levels are evenly spaced between each column's quartiles 0, 1, 3 and 4.
     knots = least + span / 65535 * np.frombuffer(file.read(8 * columns), "<u2").reshape(columns, 4)
@@ -207,16 +215,20 @@ class ArkWriter(AbstractContextManager["ArkWriter"]):
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    def write(self, key: str, value: Array, within: float | None = None) -> str:
-        """Returns the scp entry. int8 matrices take a byte a value, and those known to lie `within` ± that take two."""
+    def write(self, key: str, value: Array, levels: Levels | None = None) -> str:
+        """Returns the scp entry. int8 and uint16 matrices keep their size and their type."""
         self._file.write(key.encode() + b" ")
         location = f"{self._name}:{self._file.tell()}"
         if value.dtype == np.int8:
             self._file.write(b"\0BCM3 " + struct.pack("<ffii", -128, 255, *value.shape))
             self._file.write((value.view(np.uint8) ^ np.uint8(128)).tobytes())
-        elif within is not None:
-            self._file.write(b"\0BCM2 " + struct.pack("<ffii", -within, 2 * within, *value.shape))
-            self._file.write(_to_levels(value, within).tobytes())
+        elif value.dtype == np.uint16:
+            self._file.write(b"\0BCM2 " + struct.pack("<ffii", 0, 65535, *value.shape))
+            self._file.write(value.astype("<u2", copy=False).tobytes())
+        elif levels:
+            token = b"\0BCM2 " if levels.width == 2 else b"\0BCM3 "
+            self._file.write(token + struct.pack("<ffii", -levels.within, 2 * levels.within, *value.shape))
+            self._file.write(levels.codes(value).tobytes())
         else:
             (_kaldi_io().write_mat if value.ndim == 2 else _kaldi_io().write_vec_flt)(self._file, value)
         return location

@@ -35,12 +35,12 @@ class ShardWriter(ExitStack):
             self._texts[key[0], table] = self.enter_context(file)
         self._texts[key[0], table].write(f"{key[1]} {value}\n")
 
-    def array(self, key: Key, table: str, value: Array, within: float | None = None) -> str:
+    def array(self, key: Key, table: str, value: Array, levels: ark.Levels | None = None) -> str:
         """Returns its place, so that other entries can be listed as ranges of it."""
         if (key[0], table) not in self._arks:
             (folder := self._folder / key[0]).mkdir(exist_ok=True)
             self._arks[key[0], table] = self.enter_context(ark.ArkWriter(folder / f"{table}.{self._number}.ark"))
-        place = f"{key[0]}/{self._arks[key[0], table].write(key[1], value, within)}"
+        place = f"{key[0]}/{self._arks[key[0], table].write(key[1], value, levels)}"
         self.line(key, f"{table}.scp", place)
         return place
 

@@ -1,111 +1,144 @@
 """Each frame's few likely UBM components, found without evaluating them all.
 
-The log likelihoods are a matrix product whose right factor is nearly of low rank. A product at a part of that rank
-names a few dozen candidates, and only those are evaluated exactly.
+A frame visits only the panels of components that it is near, about a quarter of them. Each visit has a slot for its
+log densities, and a frame's slots follow one another.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from twinvox.arrays import LANES, Array, compiled
+from twinvox.arrays import Array, compiled
+from twinvox.ivector.panels import NEVER, PANEL, SEARCHED, Panels
 from twinvox.ivector.ubm import Ubm
+from twinvox.lanes import as_bits, full, largest, load, lowest_bit, maximum, store
 
-BLOCK_FRAMES = 128
+BLOCK_FRAMES = 1024
+TOGETHER = 6  # visitors of a panel, whose sums just fit in registers
 MAX_POSTERIORS = 20
-SCREEN_RANK_SHARE, NARROW_RANK_SHARE = 1 / 3, 5 / 9  # the second is for a UBM in which only some columns decide
-SCREEN_MARGIN = 3.0  # nats of slack for the screen's error
-SCREEN_OFFSET = 1e4  # makes every rough score positive
+
+
+class Visits(NamedTuple):
+    counts: Array  # for each panel, of its visits
+    frames: Array  # (panels, visits)
+    slots: Array  # (panels, visits)
+    panels: Array  # of each slot
+    starts: Array  # each frame's first slot, and then the end
 
 
 @compiled
-def _expand(frames: Array, columns: Array, powers: Array) -> None:
-    dimensions = len(columns)
+def expand(frames: Array, columns: Array) -> Array:
+    """[1, x, x²], of these columns."""
+    powers = np.empty((len(frames), 1 + 2 * len(columns)), np.float32)
     for t in range(len(frames)):
-        frame, linear, squares = frames[t], powers[t, 1:], powers[t, 1 + dimensions :]
-        for d in range(dimensions):
-            value = frame[columns[d]]
+        frame, linear, squares = frames[t], powers[t, 1:], powers[t, 1 + len(columns) :]
+        powers[t, 0] = 1
+        for d in range(len(columns)):
+            value = frame[np.uint32(columns[d])]
             linear[d], squares[d] = value, value * value
+    return powers
 
 
 @compiled
-def _refine(rough: Array, powers: Array, exact: Array, log_floor: float, first: int, out: Array) -> int:
-    """Write (frame, component, posterior) rows, and return their number."""
-    rows, gaussians = 0, rough.shape[1]
-    near = np.zeros((gaussians + 7) // 8 * 8, np.uint8)
-    words = near.view(np.uint64)  # nearly all flags are 0, so test them eight at a time
-    busy, candidates = np.empty(len(words) + 1, np.uint32), np.empty(len(near) + 1, np.uint32)
-    scores, bits = np.empty(gaussians, np.float32), rough.view(np.int32)
-    for t in range(len(rough)):
-        row, power, top, found, count = rough[t], powers[t], np.int32(0), np.uint32(0), np.uint32(0)
-        for c in range(gaussians):  # positive floats order as their bits do, and integer maxima vectorise
-            top = np.int32(max(top, bits[t, c]))
-        bound = np.int32(top).view(np.float32) + np.float32(log_floor - SCREEN_MARGIN)
-        for c in range(gaussians):
-            near[c] = row[c] >= bound
-        for word in range(len(words)):  # these two loops always store and seldom advance, which needs no branch
-            busy[found] = word
-            found += words[word] != 0
-        for word in busy[:found]:
-            for c in range(8 * word, 8 * word + 8):
-                candidates[count] = c
-                count += near[np.uint32(c)]
-        best = np.float32(-1e30)
-        for i in range(count):
-            column, score = exact[candidates[i]], np.float32(0)
-            for d in range(len(power)):
-                score += power[d] * column[d]
-            scores[i], best = score, max(best, score)
-        floor = best + np.float32(log_floor)
-        if count > MAX_POSTERIORS and np.sum(scores[:count] >= floor) > MAX_POSTERIORS:
-            floor = np.sort(scores[:count])[-MAX_POSTERIORS]
-        start, total = rows, np.float32(0)
-        for i in range(count):
-            out[rows, 0], out[rows, 1], out[rows, 2] = first + t, candidates[i], scores[i] - best
-            rows += (scores[i] >= floor) & (rows - start < MAX_POSTERIORS)
-        for r in range(start, rows):
-            out[r, 2] = np.exp(out[r, 2])
-            total += out[r, 2]
-        for r in range(start, rows):
-            out[r, 2] /= total
-    return rows
+def _plan_visits(outlined: Array, panels: int, nats: float) -> Visits:
+    """To the panels whose outlines' log densities lie within so many nats of a frame's best."""
+    frames = len(outlined)
+    counts, visitors = np.zeros(panels, np.uint32), np.empty((panels, frames + 1), np.uint32)
+    slots, panel_of = np.empty_like(visitors), np.empty(panels * frames, np.uint32)
+    starts, slot = np.zeros(frames + 1, np.int64), 0
+    for t in range(frames):
+        best = full(np.float32(NEVER), SEARCHED)
+        for first in range(0, panels, SEARCHED):
+            best = maximum(best, load(outlined, (t, first), SEARCHED))
+        bound = max(largest(best) - nats, NEVER / 2)
+        for first in range(0, panels, SEARCHED):
+            near = as_bits(load(outlined, (t, first), SEARCHED) >= bound)
+            while near:
+                panel = np.uint32(first + lowest_bit(near))
+                near &= near - np.uint64(1)
+                visit = counts[panel]
+                visitors[panel, visit], slots[panel, visit], counts[panel] = t, slot, visit + 1
+                panel_of[np.uint32(slot)] = panel
+                slot += 1
+        starts[t + 1] = slot
+    return Visits(counts, visitors, slots, panel_of, starts)
 
 
-def _screen(ubm: Ubm, rank_share: float) -> tuple[Array, Array]:
-    """Two thin factors whose product is nearest the coefficients, for frames that the UBM itself would draw."""
-    means, variances = ubm.means, ubm.variances
-    expected = np.hstack([means, means**2 + variances])  # of [x, x²] in each component
-    centre = ubm.weights @ expected
-    spread = ubm.weights @ np.hstack([variances, 4 * means**2 * variances + 2 * variances**2])
-    root = np.linalg.cholesky(((expected - centre).T * ubm.weights) @ (expected - centre) + np.diag(spread))
-    shared = ubm.coefficients[1:].mean(axis=1, keepdims=True)  # this does not rank them
-    slopes = ubm.coefficients[1:] - shared
-    whitened = root.T @ slopes
-    axes = np.linalg.eigh(whitened @ whitened.T)[1][:, -int(np.ceil(rank_share * len(slopes))) + 1 :]
-    into = np.linalg.solve(root.T, axes)
-    left = np.block([[np.ones((1, 1)), -centre[None] @ into], [np.zeros((len(into), 1)), into]])
-    return left, np.vstack([SCREEN_OFFSET + ubm.coefficients[0] + centre @ slopes, axes.T @ whitened])
+@compiled
+def _log_densities(powers: Array, coefficients: Array, visits: Visits) -> Array:
+    """Slot after slot, with room to read SEARCHED from any of them."""
+    scores = np.empty(visits.starts[-1] * PANEL + SEARCHED, np.float32)
+    for panel in range(len(coefficients)):
+        frames, slots, last = visits.frames[panel], visits.slots[panel], np.int64(visits.counts[panel]) - 1
+        for first in range(0, last + 1, TOGETHER):
+            # The last visitor stands in for those who are missing.
+            i, j, k = frames[first], frames[min(first + 1, last)], frames[min(first + 2, last)]
+            m, n, o = frames[min(first + 3, last)], frames[min(first + 4, last)], frames[min(first + 5, last)]
+            a = b = c = d = e = f = full(np.float32(0), PANEL)
+            for power in range(powers.shape[1]):
+                row = load(coefficients, (panel, power, 0), PANEL)
+                a, b, c = a + row * powers[i, power], b + row * powers[j, power], c + row * powers[k, power]
+                d, e, f = d + row * powers[m, power], e + row * powers[n, power], f + row * powers[o, power]
+            for visitor, sums in enumerate((a, b, c, d, e, f)):
+                store(scores, (slots[min(first + visitor, last)] * PANEL,), sums)
+    return scores
+
+
+@compiled
+def _prune(scores: Array, visits: Visits, members: Array, nats: float, most: int, out: Array) -> tuple[int, float]:
+    """Writes (frame, component, posterior) rows. Returns their number, and the frames' log likelihood."""
+    rows, log_likelihood, near = 0, 0.0, np.empty(len(members), np.uint32)
+    for t in range(len(visits.starts) - 1):
+        first, stop = visits.starts[t] * PANEL, visits.starts[t + 1] * PANEL
+        bests = full(np.float32(NEVER), PANEL)
+        for at in range(first, stop, PANEL):
+            bests = maximum(bests, load(scores, (at,), PANEL))
+        best, count = largest(bests), 0
+        for at in range(first, stop, SEARCHED):
+            bits = as_bits(load(scores, (at,), SEARCHED) >= max(best - nats, NEVER / 2))
+            bits &= ~np.uint64(0) >> np.uint64(max(at + SEARCHED - stop, 0))  # the rest are the next frame's
+            while bits:
+                near[np.uint32(count)] = at + lowest_bit(bits)
+                bits &= bits - np.uint64(1)
+                count += 1
+        while count > most:
+            weakest, least = 0, scores[near[0]]
+            for i in range(count):
+                weakest, least = (i, scores[near[i]]) if scores[near[i]] < least else (weakest, least)
+            count -= 1
+            near[weakest] = near[count]
+        kept, total = out[rows : rows + count], np.float32(0)
+        for i in range(count):
+            slot, place = divmod(near[i], np.uint32(PANEL))
+            kept[i, 0], kept[i, 1] = t, members[visits.panels[slot] * np.uint32(PANEL) + place]
+            kept[i, 2] = np.exp(scores[near[i]] - best)
+            total += kept[i, 2]
+        for i in range(count):
+            kept[i, 2] /= total
+        rows, log_likelihood = rows + count, log_likelihood + best + np.log(total)
+    return rows, log_likelihood
 
 
 class Aligner:
     """Keeps the components with at least `min_post` times a frame's largest posterior, and renormalises them."""
 
-    def __init__(self, ubm: Ubm, min_post: float) -> None:
-        rank_share = SCREEN_RANK_SHARE if ubm.deciding is None else NARROW_RANK_SHARE
-        self._columns, ubm = ubm.columns.astype(np.uint32), ubm.marginal
-        (left, right), padding = _screen(ubm, rank_share), ((0, -len(ubm.coefficients) % (2 * LANES)), (0, 0))
-        self._left, self._right = (
-            np.pad(left, padding).astype(np.float32, order="C"),
-            np.ascontiguousarray(right, np.float32),
-        )
-        self._exact, self._log_floor = np.ascontiguousarray(np.pad(ubm.coefficients, padding).T), np.log(min_post)
+    def __init__(self, ubm: Ubm, min_post: float, most: int = MAX_POSTERIORS) -> None:
+        self._columns, self._panels = ubm.columns, Panels.of(ubm.marginal)
+        self._nats, self._most = -np.log(min_post), most
+
+    def block(self, frames: Array) -> tuple[Array, float]:
+        """The rows of up to BLOCK_FRAMES, whose scores stay in the cache; and their log likelihood."""
+        powers, panels = expand(frames, self._columns), self._panels
+        visits = _plan_visits(powers @ panels.outlines, len(panels.coefficients), self._nats + panels.margin)
+        scores = _log_densities(powers, panels.coefficients, visits)
+        rows = np.empty((min(len(frames) * self._most, len(scores)), 3), np.float32)
+        count, log_likelihood = _prune(scores, visits, panels.members, self._nats, self._most, rows)
+        return rows[:count], log_likelihood
 
     def __call__(self, frames: Array) -> Array:
         """Rows of (frame, component, posterior)."""
-        blocks, buffer = [np.empty((0, 3), np.float32)], np.empty((BLOCK_FRAMES * MAX_POSTERIORS + 1, 3), np.float32)
-        powers = np.zeros((BLOCK_FRAMES, len(self._left)), np.float32)
-        powers[:, 0], rough = 1, np.empty((BLOCK_FRAMES, len(self._exact)), np.float32)
+        blocks = [np.empty((0, 3), np.float32)]
         for first in range(0, len(frames), BLOCK_FRAMES):
-            block = frames[first : first + BLOCK_FRAMES]
-            _expand(block, self._columns, powers)
-            scores = np.matmul(powers[: len(block)] @ self._left, self._right, out=rough[: len(block)])
-            blocks.append(buffer[: _refine(scores, powers, self._exact, self._log_floor, first, buffer)].copy())
+            blocks.append(self.block(frames[first : first + BLOCK_FRAMES])[0])
+            blocks[-1][:, 0] += first
         return np.vstack(blocks)

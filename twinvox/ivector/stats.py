@@ -8,8 +8,10 @@ import numpy as np
 
 from twinvox.arrays import Array, compiled
 from twinvox.ivector.ubm import Ubm
+from twinvox.lanes import LANES, load, store
 
-BATCH = 256  # utterances in one matrix product
+HALF_LANES = LANES // 2
+BATCH = 512  # utterances in one matrix product
 Aligned = tuple[Array, Array]  # frames, and their (frame, component, posterior) rows
 
 
@@ -20,13 +22,19 @@ class Stats:
 
 
 @compiled
-def _add(frames: Array, posteriors: Array, counts: Array, sums: Array) -> None:
+def add_frames(frames: Array, posteriors: Array, counts: Array, sums: Array) -> None:
+    """To each component's count and sum, under (frame, component, posterior) rows."""
+    width = frames.shape[1]
+    wide, narrow = width - width % LANES, width - width % HALF_LANES
     for row in range(len(posteriors)):
-        frame, c, weight = frames[int(posteriors[row, 0])], int(posteriors[row, 1]), posteriors[row, 2]
+        t, c, weight = np.uint32(posteriors[row, 0]), np.uint32(posteriors[row, 1]), posteriors[row, 2]
         counts[c] += weight
-        target = sums[c]
-        for d in range(len(frame)):
-            target[d] += weight * frame[d]
+        for d in range(0, wide, LANES):
+            store(sums, (c, d), load(sums, (c, d), LANES) + load(frames, (t, d), LANES) * weight)
+        if narrow > wide:
+            store(sums, (c, wide), load(sums, (c, wide), HALF_LANES) + load(frames, (t, wide), HALF_LANES) * weight)
+        for d in range(narrow, width):
+            sums[c, d] += frames[t, d] * weight
 
 
 @compiled
@@ -47,7 +55,7 @@ def batches(ubm: Ubm, utterances: Iterable[Iterable[Aligned]], size: int = BATCH
         for parts in islice(remaining, size):
             counts[filled], sums[filled] = 0, 0
             for frames, posteriors in parts:
-                _add(frames, posteriors, counts[filled], sums[filled])
+                add_frames(frames, posteriors, counts[filled], sums[filled])
             _standardise(counts[filled], sums[filled], means, scales)
             filled += 1
         if not filled:

@@ -75,6 +75,11 @@ def _inverse(factor: Array) -> Array:
     return scipy.linalg.lapack.slauum(root, lower=True, overwrite_c=True)[0]
 
 
+def _second_moment(mean: Array, covariance: Array) -> Array:
+    """Packed. The covariance is overwritten."""
+    return _pack(scipy.linalg.blas.ssyr(1.0, mean, lower=True, a=covariance, overwrite_a=True))
+
+
 def _add_product(total: Array, left: Array, right: Array) -> None:
     """total += leftᵀ right, with no temporary of total's size."""
     scipy.linalg.blas.sgemm(1.0, right.T, left.T, beta=1.0, c=total.T, trans_b=True, overwrite_c=True)
@@ -163,19 +168,38 @@ class TotalVariability:
         """(utterances, rank)."""
         return np.array([ivector for _, _, ivector in self._posteriors(stats)])
 
-    def accumulate(self, stats: Stats, total: Accumulators) -> None:
-        """The E-step."""
-        ivectors = np.empty((len(stats.counts), self.rank), np.float32)
+    def _moments(self, stats: Stats) -> tuple[Array, Array, float]:
+        """Each utterance's w and its packed L⁻¹ + w wᵀ, and the part of their log likelihood that depends on T."""
+        ivectors, log_likelihood = np.empty((len(stats.counts), self.rank), np.float32), 0.0
         moments = np.empty((len(ivectors), self._grams.shape[1]), np.float32)
         for u, (factor, linear, ivector) in enumerate(self._posteriors(stats)):
-            total.totals += 1, 0.5 * linear @ ivector - np.log(factor.diagonal()).sum()
-            covariance = _inverse(factor)
-            second = scipy.linalg.blas.ssyr(1.0, ivector, lower=True, a=covariance, overwrite_a=True)
-            ivectors[u], moments[u] = ivector, _pack(second)
+            log_likelihood += float(0.5 * linear @ ivector - np.log(factor.diagonal()).sum())
+            ivectors[u], moments[u] = ivector, _second_moment(ivector, _inverse(factor))
+        return ivectors, moments, log_likelihood
+
+    def accumulate(self, stats: Stats, total: Accumulators) -> None:
+        """The E-step."""
+        ivectors, moments, log_likelihood = self._moments(stats)
+        total.totals += len(ivectors), log_likelihood
         total.offsets[:, 0] += stats.counts.sum(axis=0)
         total.offsets[:, 1:] += stats.firsts.sum(axis=0).reshape(len(total.offsets), -1)
         _add_product(total.cross, stats.firsts, ivectors)
         _add_product(total.moments, np.column_stack([stats.counts, np.ones(len(moments), np.float32)]), moments)
+
+
+class PrincipalAxes(TotalVariability):
+    """An E-step for `initial_loadings`. Their L is diagonal on average, and is taken to be so for each utterance."""
+
+    @cached_property
+    def _diagonals(self) -> Array:
+        return np.einsum("cdr,cdr->cr", self._blocks, self._weighted)
+
+    def _moments(self, stats: Stats) -> tuple[Array, Array, float]:
+        linears, variances = stats.firsts @ self._projection, 1 / (1 + stats.counts @ self._diagonals)
+        ivectors, moments = linears * variances, np.empty((len(linears), self.rank * (self.rank + 1) // 2), np.float32)
+        for u, ivector in enumerate(ivectors):
+            moments[u] = _second_moment(ivector, np.diag(variances[u]).T)
+        return ivectors, moments, float(np.vdot(linears, ivectors) + np.log(variances).sum()) / 2
 
 
 class OneOffTotalVariability(TotalVariability):

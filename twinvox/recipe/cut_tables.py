@@ -12,6 +12,7 @@ from twinvox.data.cuts import WHOLE, Cut
 from twinvox.data.cutting import Cutter, EvaluationCutter, TrainingCutter
 from twinvox.data.stretches import Stretch
 from twinvox.io.shards import ShardWriter, Table, read_text_table
+from twinvox.ivector.packed_posteriors import unpack
 from twinvox.ivector.stats import Aligned
 from twinvox.recipe.data_folder import read_stretches
 from twinvox.recipe.settings import Settings
@@ -41,8 +42,9 @@ def read_cuts(exp: Experiment, output: str) -> Iterator[Cut]:
     """All that this output lists, set by set."""
     for file in sorted(file for file in exp.record(output)["files"] if file.endswith("/cuts")):
         name = Path(file).parent.name
-        for key, value in read_text_table(exp / file).items():
-            yield Cut(name, key, *json.loads(value))
+        table = read_text_table(exp / file)
+        for key, values in zip(table, json.loads(f"[{','.join(table.values())}]"), strict=True):
+            yield Cut(name, key, *values)
 
 
 def stretch_task(output: Output, group: str, jobs: int, shard_seconds: float = math.inf, **common: object) -> Task:
@@ -75,4 +77,4 @@ class AlignedFrames:
         self._feats, self._posteriors = Table(exp / "feats", "feats"), Table(exp / "ali", "post")
 
     def of(self, keys: Iterable[Sequence[str]]) -> list[Aligned]:
-        return [(self._feats[key], self._posteriors[key]) for key in keys]
+        return [(self._feats[key], unpack(self._posteriors[key])) for key in keys]

@@ -85,7 +85,7 @@ def needs_of_training(train: Amount, enroll: Amount, test: Amount, settings: Set
     seconds = train.seconds + 3 * development_cuts + enroll.seconds
     seconds += sum(min(test.seconds, duration * test.cuts) for duration in settings.test_durations)
     every_frame = 4 * (settings.num_ceps + 3)  # MFCC, cues, VAD
-    speech_frame = 6 * settings.num_ceps + 12 * (9 if settings.align_ceps else 5)  # features, posteriors
+    speech_frame = 3 * settings.num_ceps + 4 * (9 if settings.align_ceps else 5)  # features, posteriors
     frames = seconds * FRAMES_PER_SECOND * (every_frame + 0.8 * speech_frame)
     extractors = (settings.folds + 2) * loadings + (settings.nj + settings.folds) * (loadings + triangles)
     disk = embedding.disk + frames + size.supervector * development_cuts + extractors

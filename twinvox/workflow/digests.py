@@ -1,6 +1,7 @@
 """Digests of values and files, which decide whether an output is up to date."""
 
 import functools
+import hashlib
 import json
 import os
 import time
@@ -26,11 +27,8 @@ def digest_of(value: object) -> str:
 
 
 def file_digest(path: str | Path) -> str:
-    digest = xxhash.xxh3_128()
     with open(path, "rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def arrays_digest(arrays: Iterable[Array]) -> str:

@@ -7,9 +7,11 @@ import errno
 import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
+SORTED_IN_MEMORY = 10_000
 
 
 class _Database:
@@ -91,8 +93,12 @@ class DiskDict(MutableMapping[str, Item], Generic[Item]):
 
 def sorted_on_disk(items: Iterable[Item], key: Callable[[Item], str]) -> Iterator[Item]:
     """Stable."""
+    first = list(islice(rest := iter(items), SORTED_IN_MEMORY))
+    if len(first) < SORTED_IN_MEMORY:
+        yield from sorted(first, key=key)
+        return
     sql = _Database("items (key, value)")
-    for item in items:
+    for item in chain(first, rest):
         sql("INSERT INTO items VALUES (?, ?)", _encoded(key(item)), pickle.dumps(item))
     for (value,) in sql("SELECT value FROM items ORDER BY key, rowid"):
         yield pickle.loads(value)

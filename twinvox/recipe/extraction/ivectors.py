@@ -8,10 +8,11 @@ from twinvox.data.cuts import TILES
 from twinvox.data.folds import HELD_OUT_FOLD
 from twinvox.data.sides import Side, cap_sides
 from twinvox.extractors.interface import Extractor, SavedExtractor
-from twinvox.extractors.ivector import IvectorExtractor
+from twinvox.extractors.ivector import FEATURE_LEVELS, IvectorExtractor
 from twinvox.features.mfcc import FRAMES_PER_SECOND
 from twinvox.io import ark
 from twinvox.io.shards import read_text_table
+from twinvox.ivector.supervector import useful_width
 from twinvox.recipe import sizes
 from twinvox.recipe.extraction.audio import AudioTraining
 from twinvox.recipe.extraction.one_pass import Listener
@@ -80,7 +81,9 @@ class TrainedIvectors(AudioTraining):
             "frontend": self.finished_front_end.settings,
             "min_post": self.settings.min_post,
             "rounding": True,
+            "feature_bytes": FEATURE_LEVELS.width,
             "centred_supervectors": True,
+            "supervector_width": useful_width(self.finished_front_end.mfcc.num_ceps),
         }
 
     def archive_without(self, fold: int) -> str:
