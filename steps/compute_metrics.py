@@ -17,8 +17,10 @@ from twinvox.evaluation.metrics import Roc
 from twinvox.evaluation.summary import Estimate, Row, cost_columns, curves, eer_percent, threshold_rows
 from twinvox.io.tsv import aligned, read_tsv, write_tsv
 from twinvox.recipe.conditions import CAVEATS, Condition, conditions_of
+from twinvox.recipe.evaluator import systems_at_once
 from twinvox.recipe.layout import score_store
 from twinvox.recipe.step import Step, run_step
+from twinvox.threads import side_by_side
 from twinvox.workflow.experiment import STATE, Experiment
 from twinvox.workflow.files import read_json, write_json
 
@@ -32,6 +34,10 @@ class Tables:
     differences: list[Row] = field(default_factory=list)
     thresholds: list[Row] = field(default_factory=list)
     curves: list[Row] = field(default_factory=list)
+
+    def extend(self, other: "Tables") -> None:
+        for name, rows in vars(self).items():
+            rows += getattr(other, name)
 
     def write(self, folder: Path, systems: list[str]) -> None:
         (folder / STATE).mkdir(exist_ok=True)
@@ -65,20 +71,28 @@ def paired_differences(condition: Condition, eers: dict[str, Estimate]) -> Itera
 
 
 def measure(exp: Experiment, condition: Condition, target: Array, systems: list[str], tables: Tables) -> None:
-    speakers, eers = condition.people.of_trials(condition.trials), {}
-    for system in systems:
-        if not (store := score_store(exp.folder, system, condition.name)).exists():  # it had no held-out scores
-            continue
-        scores, facts = np.load(store), read_json(store.with_suffix(".json"))
+    speakers = condition.people.of_trials(condition.trials)
+    stores = {system: score_store(exp.folder, system, condition.name) for system in systems}
+    scored = [system for system in systems if stores[system].exists()]  # the others had no held-out scores
+
+    def of_system(system: str) -> tuple[Estimate, Tables]:
+        scores, facts = np.load(stores[system]), read_json(stores[system].with_suffix(".json"))
         roc, heading = Roc(scores, target), Row(system=system, condition=condition.name)
-        eers[system] = eer_percent(scores, target, speakers, roc)
+        eer = eer_percent(scores, target, speakers, roc)
         remarks = Row(
             no_evidence=facts["no_evidence"], trials=condition.kind, calibrated=str(facts["calibrated"]).lower()
         )
-        tables.results.append(heading | eers[system].columns("eer") | cost_columns(roc) | remarks)
-        tables.curves.append(heading | curves(roc) | {"calibrated": facts["calibrated"]})
-        tables.thresholds += [heading | row for row in threshold_rows(roc)]
-        tables.by_sex += [heading | row for row in rows_by_sex(condition, scores, target, speakers)]
+        return eer, Tables(
+            results=[heading | eer.columns("eer") | cost_columns(roc) | remarks],
+            by_sex=[heading | row for row in rows_by_sex(condition, scores, target, speakers)],
+            thresholds=[heading | row for row in threshold_rows(roc)],
+            curves=[heading | curves(roc) | {"calibrated": facts["calibrated"]}],
+        )
+
+    eers, measured = {}, side_by_side(of_system, scored, at_most=systems_at_once(condition.trials))
+    for system, (eer, own) in zip(scored, measured, strict=True):
+        eers[system] = eer
+        tables.extend(own)
     tables.differences += paired_differences(condition, eers)
 
 

@@ -20,13 +20,15 @@ from twinvox.errors import InputError, UnsupportedError
 from twinvox.io.trials import Trials, trial_lines, write_scores
 from twinvox.recipe.backends import TrainedBackends
 from twinvox.recipe.conditions import held_out_conditions
-from twinvox.recipe.evaluator import Evaluator, scoring_inputs
+from twinvox.recipe.evaluator import Evaluator, scoring_inputs, systems_at_once
 from twinvox.recipe.layout import score_store
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
 from twinvox.systems import SYSTEMS
 from twinvox.systems.nesting import Nested, nest
+from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json, write_lines
+from twinvox.workflow.output import Output
 
 VERSION = 2
 
@@ -47,6 +49,10 @@ class ListedTrials:
     def _evaluator(self) -> Evaluator:
         return Evaluator(self._step.plan.extraction)
 
+    @property
+    def systems_at_once(self) -> int:
+        return systems_at_once(self._evaluator.trials)
+
     def score(self, name: str, scorer: Scorer) -> Iterator[ScoreFile]:
         for own in self._evaluator.score(scorer, self._step.settings.test_durations):
             yield ScoreFile(condition_name(own.seconds), self._evaluator.trials, own.scores, own.no_evidence)
@@ -54,6 +60,8 @@ class ListedTrials:
 
 class DevelopmentTrials:
     """Each by a scorer that was chosen, trained and calibrated without its speakers."""
+
+    systems_at_once = 1  # each scores its folds side by side
 
     def __init__(self, step: Step) -> None:
         self._backends, self.inputs = step.plan.part(TrainedBackends), ["development"]
@@ -107,16 +115,22 @@ def main(step: Step) -> None:
     backends, names = step.plan.backends, step.plan.backends.usable()
     step.exp.keep_only("scores/", [f"scores/{name}" for name in names])
     trials = ListedTrials(step) if step.settings.has_trials else DevelopmentTrials(step)
+    outputs = {}
     for name in names:
         inputs, made_with = backends.made_from(name)
-        output = step.output(
-            f"scores/{name}", [*trials.inputs, *inputs], {**made_with, "scores": step.settings.scores}, "."
-        )
-        if step.needs(output):
-            scorer = backends.scorer_as_asked(name)
-            for file in trials.score(name, scorer):
-                save(output.work, name, file, isinstance(scorer, Calibrated))
-            output.commit()
+        made_with = {**made_with, "scores": step.settings.scores}
+        if step.needs(output := step.output(f"scores/{name}", [*trials.inputs, *inputs], made_with, ".")):
+            outputs[name] = output
+
+    def build(name: str) -> Output:
+        scorer = backends.scorer_as_asked(name)
+        for file in trials.score(name, scorer):
+            save(outputs[name].work, name, file, isinstance(scorer, Calibrated))
+        return outputs[name]
+
+    slowest_first = sorted(outputs, key=lambda name: name not in SYSTEMS or not SYSTEMS[name].is_tuned)
+    for output in side_by_side(build, slowest_first, at_most=trials.systems_at_once if outputs else 1):
+        output.commit()
 
 
 if __name__ == "__main__":

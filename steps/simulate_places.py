@@ -31,7 +31,7 @@ from twinvox.recipe.places import LESSONS, PLACES, RECORDED, TRIALS, Clip
 from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.jobs import Job, Task
 
-VERSION = 2
+VERSION = 3
 LESSON_GROUPS, LESSON_VOICES, VOICES_PER_LESSON = 2, 32, 4
 TRIAL_GROUPS, TRIAL_VOICES, LESSONS_PER_TRIAL_PLACE = 2, 8, 8
 TRIAL_SECONDS = (10, 5)  # an enrolment, and a test

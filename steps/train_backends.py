@@ -21,7 +21,7 @@ from twinvox.io import ark
 from twinvox.recipe.backends import CAUTION_FILE, Status, TrainedBackends, write_scorer
 from twinvox.recipe.data_folder import read_sides
 from twinvox.recipe.place_trials import PlaceTrials
-from twinvox.recipe.places import PLACES, SimulatedPlaces
+from twinvox.recipe.places import PLACES
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
 from twinvox.systems import SYSTEMS, System
@@ -30,7 +30,7 @@ from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json
 from twinvox.workflow.output import Output
 
-VERSION = 6
+VERSION = 7
 FEW_VECTORS = 30_000  # with more, memory goes to one system at a time; each still scores its folds side by side
 
 
@@ -120,7 +120,7 @@ def main(step: Step) -> None:
     if step.needs(output := step.output("development", data.inputs, data.settings)):
         write_development(step, data, output.work)
         output.commit()
-    places = PlaceTrials(SimulatedPlaces(step.exp), data) if "simulate_places" in step.plan.steps else None
+    places = PlaceTrials(data.places, data) if data.places else None
     outputs = {name: output_of(step, name, with_places=bool(places)) for name in backends.names}
     needed = [name for name, output in outputs.items() if step.needs(output)]
 
@@ -130,7 +130,7 @@ def main(step: Step) -> None:
 
     slowest_first = sorted(needed, key=lambda name: not SYSTEMS[name].is_tuned)
     is_small = needed and len(data.curated) <= FEW_VECTORS
-    for output in side_by_side(build, slowest_first, at_most=2) if is_small else map(build, slowest_first):
+    for output in side_by_side(build, slowest_first, at_most=2 if is_small else 1):
         output.commit()
     tell(step, backends.statuses())
     check_something_is_left(step, backends)

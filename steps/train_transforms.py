@@ -17,7 +17,7 @@ VERSION = 4
 
 
 def main(step: Step) -> None:
-    data = TrainingData(step.plan)
+    data = TrainingData(step.plan, with_places=False)
     for name in step.plan.part(TrainedBackends).names:
         system = SYSTEMS[name]
         made_with = data.settings | asdict(step.settings.backend_options().transforms)

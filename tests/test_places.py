@@ -53,6 +53,13 @@ def heard_in(place, people, seed):
     return Embeddings(vectors, np.full(len(people), 5.0))
 
 
+def test_a_place_that_only_weakens_a_voice_and_adds_a_sound_has_the_direction_of_that_sound():
+    voice, sound = np.eye(2, DIMENSIONS)
+    clean, placed = (Embeddings(vector[None], np.ones(1)) for vector in (voice, 0.3 * voice + sound))
+    (direction,) = learn_place_space(clean, placed, np.zeros(1, int)).directions
+    np.testing.assert_allclose(np.abs(direction), sound, atol=1e-6)
+
+
 def test_caution_finds_the_places_axes_covers_new_places_and_spares_those_who_are_in_none():
     rng, scorer, nowhere = np.random.default_rng(0), Cosine(np.zeros(())), np.zeros(4)
     lessons = np.repeat(4 * rng.standard_normal((60, 4)), 4, axis=0)

@@ -248,4 +248,6 @@ def test_two_commands_lead_from_unlabelled_calls_to_a_model(libri, tmp_path):
     assert {row["trials"] for row in read_tsv(exp / "results.tsv")} == {"held-out-same-recording"}
     assert results(exp)["best", "10s"] < 12
     sound = readers(libri)[-1].entry
-    assert "no error rate is known" in twinvox("compare", "--model", exp / "model", sound, sound, status=None).said
+    whole = ["--speaker", "all", "--enrol-speaker", "all"]  # a model this small hears two speakers in some readers
+    said = twinvox("compare", "--model", exp / "model", *whole, sound, sound, status=None).said
+    assert "no error rate is known" in said

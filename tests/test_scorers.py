@@ -83,14 +83,19 @@ def evened_literally(supervectors):
     return (parts / np.sqrt(np.mean(parts**2, axis=2, keepdims=True) + 0.4)).reshape(len(parts), -1)
 
 
-@pytest.mark.parametrize("without", [(), ("nap",)])
-def test_the_whitened_cosine_equals_the_cosine_under_the_inverse_of_a_covariance(without, monkeypatch):
+@pytest.mark.parametrize(("without", "place_count"), [((), 0), ((), 5), (("nap",), 5)])
+def test_the_whitened_cosine_equals_the_cosine_under_the_inverse_of_a_covariance(without, place_count, monkeypatch):
+    monkeypatch.setattr(whitened, "GAUSSIANS_AT_ONCE", 6)
     monkeypatch.setattr(whitened, "ROWS_AT_ONCE", 7)
     world, new = world_with_supervectors(0), world_with_supervectors(1).embeddings.take(np.arange(30))
-    pieces = whitening_pieces(world)
+    places = length_norm(np.random.default_rng(0).standard_normal((place_count, 200)))
+    pieces = whitening_pieces(world := replace(world, place_directions=places if place_count else None))
     units = length_norm(evened_literally(pieces.embeddings.supervectors))
     means = np.array([units[pieces.speakers == speaker].mean(axis=0) for speaker in pieces.speakers])
     scatter = (units - means).T @ (units - means) / whitened.WITHIN_KEPT + means.T @ means / whitened.BETWEEN_KEPT
+    for stored in np.rint(places * whitened.PLACE_LEVELS * 200**0.5):
+        (unit,) = length_norm(evened_literally([stored]))
+        scatter += np.outer(unit, unit) / whitened.PLACE_KEPT
     metric = np.linalg.inv(np.eye(200) + (not without) * scatter)
     literal = length_norm(evened_literally(new.supervectors) @ np.linalg.cholesky(metric))
     scorer = WhitenedCosine.fit(world, Options(without=without, gaussians=20))
@@ -99,7 +104,7 @@ def test_the_whitened_cosine_equals_the_cosine_under_the_inverse_of_a_covariance
 
 def test_normalising_by_the_reference_equals_s_norm_with_it_as_the_cohort():
     world, new = world_with_supervectors(0), world_with_supervectors(1).embeddings.take(np.arange(30))
-    scorer = WhitenedCosine.fit(world, Options(gaussians=20))
+    scorer = WhitenedCosine.fit(replace(world, place_directions=np.eye(3, 200)), Options(gaussians=20))
     expected = Normalised(scorer, whitening_pieces(world).embeddings).compare(new, new)
     np.testing.assert_allclose(ReferenceNormalised(scorer).compare(new, new), expected, atol=5e-3)
 

@@ -59,7 +59,7 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], at_most:
             raise CancelledError
         return work(item)
 
-    if len(items) < 2:
+    if len(items) < 2 or at_most < 2:
         yield from map(work, items)
         return
     with quiet_blas as threads, ThreadPoolExecutor(min(threads, at_most)) as pool:

@@ -11,7 +11,8 @@ from twinvox.backend.caution import Caution, PlaceSpace, points_of
 from twinvox.backend.scorer import Scorer
 from twinvox.data.embeddings import Embeddings
 from twinvox.errors import UnsupportedError
-from twinvox.groups import number
+from twinvox.groups import members_of, number
+from twinvox.threads import side_by_side
 
 DIRECTION_COUNTS = (4, 8, 16, 32, 64)
 STRENGTHS = (0, 0.5, 1, 1.5, 2, 3, 4, 6)  # against the weight that would cancel the places' mean lift
@@ -22,13 +23,20 @@ MIN_STRANGER_TRIALS = 12
 
 
 def learn_place_space(clean: Embeddings, placed: Embeddings, places: Array) -> PlaceSpace:
-    """The principal directions of each place's mean change. Row for row, `placed` is `clean` as heard in `places`."""
+    """The principal directions of each place's mean change. Row for row, `placed` is `clean` as heard in `places`.
+
+    A place also weakens each voice. That part of the change is left out, or some directions would be those of voices.
+    """
+
+    def of_place(rows: Array) -> tuple[Array, Array]:
+        """Its mean change, and the sum of its voices as recorded."""
+        before, after = points_of(clean.take(rows)), points_of(placed.take(rows))
+        return after.mean(axis=0) - np.vecdot(after, before) @ before / len(rows), before.sum(axis=0)
+
     changes, origin = [], np.zeros(1, np.float32)
-    for place in np.unique(places):
-        rows = np.flatnonzero(places == place)
-        before = points_of(clean.take(rows))
-        changes.append((points_of(placed.take(rows)) - before).mean(axis=0))
-        origin = origin + before.sum(axis=0) / len(places)
+    for change, voices in side_by_side(of_place, members_of(places)):
+        changes.append(change)
+        origin = np.add(origin, voices / len(places))
     matrix = np.array(changes)
     values, axes = np.linalg.eigh(matrix @ matrix.T)  # there are fewer places than a supervector has dimensions
     strongest = np.flatnonzero(values > 1e-6 * values[-1])[::-1][: DIRECTION_COUNTS[-1]]
@@ -65,16 +73,16 @@ class _Scored:
     shared: Array
     target: Array
 
-    def needed_offset(self, count: int, weight: float) -> float:
-        """What brings the strangers' tail back to where it was."""
-        strangers = (self.scores - weight * self.shared[:, count - 1])[~self.target]
-        return float(strangers.mean() + TAIL_DEVIATIONS * (strangers.std() - 1))
+    def needed_offsets(self, counts: Array, weights: Array) -> Array:
+        """For each line, what brings the strangers' tail back to where it was."""
+        strangers = (self.scores[:, None] - weights * self.shared[:, counts - 1])[~self.target]
+        return strangers.mean(axis=0) + TAIL_DEVIATIONS * (strangers.std(axis=0) - 1)
 
-    def accepted_share(self, count: int, weight: float, offset: float, least: float) -> float:
-        """Of the targets, smoothed over about a deviation, as they are few."""
-        usual, scores = self.scores[~self.target].mean(), self.scores[self.target]
-        lift = np.maximum(offset + weight * self.shared[self.target, count - 1], least)
-        return float(scipy.special.ndtr(usual + KEPT_LEAD * (scores - usual) - lift - TAIL_DEVIATIONS).mean())
+    def accepted_shares(self, counts: Array, weights: Array, offsets: Array, least: float) -> Array:
+        """Of the targets, for each line; smoothed over about a deviation, as they are few."""
+        usual, scores = self.scores[~self.target].mean(), self.scores[self.target, None]
+        lifts = np.maximum(offsets + weights * self.shared[self.target][:, counts - 1], least)
+        return scipy.special.ndtr(usual + KEPT_LEAD * (scores - usual) - lifts - TAIL_DEVIATIONS).mean(axis=0)
 
 
 def _score(scorer: Scorer, visits: Sequence[Visit]) -> list[_Scored]:
@@ -106,15 +114,13 @@ def fit_caution(scorer: Scorer, space: PlaceSpace, groups: Sequence[Sequence[Vis
         places += elsewhere
     if not places:
         raise UnsupportedError("too few held-out speakers have enough speech to be heard in simulated places")
-
-    def line(count: int, weight: float) -> tuple[float, int, float, float]:
-        offset = float(np.quantile([place.needed_offset(count, weight) for place in places], COVERED_SHARE))
-        shares = [
-            np.mean([own.accepted_share(count, weight, offset, least) for own in kind]) for kind in (recorded, places)
-        ]
-        return float(np.mean(shares)), count, weight, offset
-
-    counts = sorted({min(count, len(space.directions)) for count in DIRECTION_COUNTS})
-    lines = [line(count, strength * _cancelling_weight(places, count)) for count in counts for strength in STRENGTHS]
-    _, count, weight, offset = max(lines)
-    return Caution(space.strongest(count), weight, offset)
+    sizes = sorted({min(count, len(space.directions)) for count in DIRECTION_COUNTS})
+    counts = np.repeat(sizes, len(STRENGTHS))  # these, the weights and the offsets have an entry for each line
+    weights = np.outer([_cancelling_weight(places, count) for count in sizes], STRENGTHS).ravel()
+    offsets = np.quantile([place.needed_offsets(counts, weights) for place in places], COVERED_SHARE, axis=0)
+    shares = sum(
+        np.mean([own.accepted_shares(counts, weights, offsets, least) for own in kind], axis=0)
+        for kind in (recorded, places)
+    )
+    _, count, weight, offset = max(np.column_stack([shares, counts, weights, offsets]).tolist())
+    return Caution(space.strongest(int(count)), weight, offset)

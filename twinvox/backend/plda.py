@@ -51,7 +51,7 @@ class Plda:
         return np.array([precision for precision, _ in self.noise_inverses]) @ self.loadings
 
     @cached_property
-    def _grams(self) -> Array:
+    def grams(self) -> Array:
         """Φ_bᵀ Σ_b⁻¹ Φ_b."""
         return self.loadings.transpose(0, 2, 1) @ self.projections
 
@@ -62,7 +62,7 @@ class Plda:
     def posterior(self, counts: Array) -> tuple[Array, float]:
         """P⁻¹ and log |P|, for P = I + Σ_b n_b Φ_bᵀ Σ_b⁻¹ Φ_b."""
         if (key := counts.tobytes()) not in self._posteriors:
-            precision = np.eye(self.loadings.shape[2]) + np.tensordot(counts, self._grams, 1)
+            precision = np.eye(self.loadings.shape[2]) + np.tensordot(counts, self.grams, 1)
             self._posteriors[key] = _inverse_and_log_det(precision)
         return self._posteriors[key]
 

@@ -52,19 +52,35 @@ class Expectation:
     log_likelihood: float  # a vector
 
 
+def _speaker_posteriors(model: Plda, evidence: Evidence) -> tuple[Array, Array, float]:
+    """E[h_i], Σ_i n_ib P_i⁻¹ and Σ_i log |P_i|, by (13) and (14)."""
+    h, log_det = np.empty_like(evidence.linear), 0.0
+    covariances = np.zeros_like(model.grams)
+    for counts, rows in evidence.by_counts():
+        covariance, own_log_det = model.posterior(counts)
+        h[rows] = evidence.linear[rows] @ covariance
+        covariances += np.multiply.outer(len(rows) * counts, covariance)
+        log_det += len(rows) * own_log_det
+    return h, covariances, log_det
+
+
+def _one_branch_posteriors(model: Plda, evidence: Evidence) -> tuple[Array, Array, float]:
+    """The same with no inverses: with one branch, every P_i is diagonal on the axes of Φᵀ Σ⁻¹ Φ."""
+    values, axes = np.linalg.eigh(model.grams[0])
+    variances = 1 / (1 + evidence.counts * values)  # (speakers, rank)
+    covariances = (axes * (evidence.counts.T @ variances)) @ axes.T
+    return (evidence.linear @ axes * variances) @ axes.T, covariances[None], -np.log(variances).sum()
+
+
 def expect(model: Plda, data: SpeakerSums) -> Expectation:
     """The E-step."""
-    evidence, rank = Evidence(data.counts, np.sum(data.sums @ model.projections, axis=0)), model.loadings.shape[2]
-    h, moments = np.empty_like(evidence.linear), np.zeros((len(data.means), rank, rank))
-    deviance = data.counts.sum() * data.means.shape[1] * np.log(2 * np.pi)
+    evidence = Evidence(data.counts, np.sum(data.sums @ model.projections, axis=0))
+    posteriors = _one_branch_posteriors if len(data.means) == 1 else _speaker_posteriors
+    h, covariances, deviance = posteriors(model, evidence)
+    deviance += data.counts.sum() * data.means.shape[1] * np.log(2 * np.pi)
     for (precision, log_det), total, scatter in zip(model.noise_inverses, data.totals.flat, data.scatters, strict=True):
         deviance += total * log_det + np.vdot(precision, scatter)
-    for counts, rows in evidence.by_counts():
-        covariance, log_det = model.posterior(counts)
-        h[rows] = evidence.linear[rows] @ covariance  # (13), (14)
-        moments += np.multiply.outer(len(rows) * counts, covariance)
-        deviance += len(rows) * log_det
-    moments += (data.counts.T[:, None, :] * h.T) @ h  # (15)
+    moments = covariances + (data.counts.T[:, None, :] * h.T) @ h  # (15)
     return Expectation(h, moments, float(np.vdot(h, evidence.linear) - deviance) / 2 / data.counts.sum())
 
 

@@ -56,6 +56,7 @@ class Training:
     embeddings: Embeddings
     labels: Labels
     speakers: Array  # who counts as one speaker; each system has its own view of that
+    place_directions: Array | None = None  # along which simulated places move supervectors
 
     @staticmethod
     def of(embeddings: Embeddings, labels: Labels) -> "Training":
@@ -77,7 +78,7 @@ class Training:
         return self.vectors[self.labels.tile].mean(axis=0, dtype=float)
 
     def take(self, rows: Array) -> "Training":
-        return Training(self.embeddings.take(rows), self.labels.take(rows), self.speakers[rows])
+        return Training(self.embeddings.take(rows), self.labels.take(rows), self.speakers[rows], self.place_directions)
 
     def with_vectors(self, vectors: Array) -> "Training":
         return replace(self, embeddings=replace(self.embeddings, vectors=vectors))

@@ -11,7 +11,7 @@ RESAMPLES = 1000
 THRESHOLDS = 127  # from each class of scores
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=3)  # all the speakers, and those of each sex
 def speaker_draws(count: int) -> Array:
     """(speakers, resamples): how often each is drawn."""
     rng, draws = np.random.default_rng(0), np.empty((count, RESAMPLES), np.uint8)
@@ -66,8 +66,8 @@ def resampled_rates(
     sums = np.zeros((2, len(edges) + 1, RESAMPLES))
     left, right = (side[order].astype(np.int32, copy=False) for side in (left, right))
     _weigh(scores[order].astype(np.float32, copy=False), edges, target[order], left, right, draws, sums)
-    totals = sums.sum(axis=1, keepdims=True)
-    below = np.cumsum(sums, axis=1)[:, : len(thresholds)] / np.where(totals, totals, np.nan)
+    totals = np.cumsum(sums, axis=1, out=sums)[:, -1:]
+    below = sums[:, : len(thresholds)] / np.where(totals, totals, np.nan)
     return below[1].T, 1 - below[0].T
 
 

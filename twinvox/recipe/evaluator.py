@@ -10,9 +10,16 @@ from twinvox.backend.scoring import prepare_models, prepare_tests, score_trials
 from twinvox.data.cuts import cut_set
 from twinvox.io.datadir import members_by_id
 from twinvox.io.shards import read_text_table
-from twinvox.io.trials import load_trials
+from twinvox.io.trials import Trials, load_trials
 from twinvox.recipe.embedding_tables import load_set
 from twinvox.recipe.extraction.interface import Extraction
+
+FEW_TRIALS, FEW_SIDES = 500_000, 10_000
+
+
+def systems_at_once(trials: Trials) -> int:
+    """On long lists, memory goes to one system at a time."""
+    return 2 if len(trials.model) <= FEW_TRIALS and len(trials.models) + len(trials.tests) <= FEW_SIDES else 1
 
 
 @dataclass(frozen=True)

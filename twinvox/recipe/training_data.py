@@ -1,5 +1,7 @@
 """The training set that stages 7 and 8 share, loaded and curated when a step first needs it."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from twinvox.backend.curation import Doubts, curate
@@ -8,12 +10,14 @@ from twinvox.data.training import Training
 from twinvox.errors import UnsupportedError
 from twinvox.recipe.embedding_tables import load_training
 from twinvox.recipe.extraction.interface import TrainingExtraction
+from twinvox.recipe.places import SimulatedPlaces
 from twinvox.recipe.plan import Plan
 
 
 class TrainingData:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, with_places: bool = True) -> None:
         self.extraction = plan.part(TrainingExtraction)
+        self.places = SimulatedPlaces(self.extraction.exp) if with_places and "simulate_places" in plan.steps else None
         self._settings = self.extraction.settings
 
     @property
@@ -38,9 +42,13 @@ class TrainingData:
     def ids(self) -> list[str]:
         return self._loaded[1]
 
-    @property
+    @cached_property
     def curated(self) -> Training:
-        return self._curation[0]
+        training, _ = self._curation
+        if self.places and training.embeddings.supervectors is not None:
+            with suppress(UnsupportedError):
+                return replace(training, place_directions=self.places.space.directions)
+        return training
 
     @property
     def doubts(self) -> Doubts:

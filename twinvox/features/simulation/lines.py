@@ -8,6 +8,7 @@ import soxr
 
 from twinvox.arrays import Array
 from twinvox.features.bandwidth import NARROW_RATE
+from twinvox.features.simulation.acoustics import deviation
 
 CODECS = ("IMA_ADPCM", "MS_ADPCM", "PCM_U8")  # those of libsndfile that need no other library, and take any rate
 TELEPHONE_CODECS = ("ULAW", "GSM610", "G721_32")
@@ -27,4 +28,5 @@ def by_telephone(samples: Array, rate: int, codec: str) -> Array:
 
 
 def clipped(samples: Array, deviations: float) -> Array:
-    return samples.clip(-deviations * samples.std(), deviations * samples.std())
+    limit = deviations * deviation(samples)
+    return samples.clip(-limit, limit)

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from twinvox.arrays import Array
 from twinvox.features.simulation import acoustics, lines, noises
+from twinvox.features.simulation.acoustics import deviation
 
 SNR_DB = (5.0, 18.0)
 LEAST_FFT = 2048
@@ -41,8 +42,8 @@ def _filtered(response: Array) -> Change:
 
 
 def _mixed_with(loop: Array, rng: np.random.Generator) -> Change:
-    loop = (loop / loop.std() * 10 ** (-rng.uniform(*SNR_DB) / 20)).astype(np.float32)
-    return lambda samples: samples + samples.std() * noises.stretch_of(loop, len(samples), rng)
+    loop = loop * (10 ** (-rng.uniform(*SNR_DB) / 20) / deviation(loop))
+    return lambda samples: samples + deviation(samples) * noises.stretch_of(loop, len(samples), rng)
 
 
 def _draw_change(name: str, rate: int, rng: np.random.Generator, talk: Sequence[Array]) -> Change:
@@ -80,4 +81,4 @@ class Place:
         heard = samples
         for change in self.changes:
             heard = change(heard)
-        return (heard * (samples.std() / heard.std())).astype(np.float32)
+        return np.multiply(heard, deviation(samples) / deviation(heard), dtype=np.float32)
