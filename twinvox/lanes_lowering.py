@@ -143,9 +143,10 @@ def _arithmetic(instruction: str) -> Combine:
 
 
 def _comparison(sign: str) -> Combine:
-    return lambda builder, left, right: (builder.icmp_signed if _is_whole(left) else builder.fcmp_ordered)(
-        sign, left, right
-    )
+    def compare(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
+        return (builder.icmp_signed if _is_whole(left) else builder.fcmp_ordered)(sign, left, right)
+
+    return compare
 
 
 def _choice(sign: str) -> Combine:

@@ -14,7 +14,7 @@ from twinvox.ivector.ubm import Ubm
 from twinvox.lanes import as_bits, full, largest, load, lowest_bit, maximum, store
 
 BLOCK_FRAMES = 1024
-TOGETHER = 6  # visitors of a panel, whose sums just fit in registers
+TOGETHER = 6  # visitors of a panel, i to o below, whose sums just fit in registers
 MAX_POSTERIORS = 20
 
 
@@ -43,7 +43,8 @@ def expand(frames: Array, columns: Array) -> Array:
 def _plan_visits(outlined: Array, panels: int, nats: float) -> Visits:
     """To the panels whose outlines' log densities lie within so many nats of a frame's best."""
     frames = len(outlined)
-    counts, visitors = np.zeros(panels, np.uint32), np.empty((panels, frames + 1), np.uint32)
+    counts = np.zeros(panels, np.uint32)
+    visitors = np.empty((panels, frames + 1), np.uint32)  # rows a power of two apart would evict one another
     slots, panel_of = np.empty_like(visitors), np.empty(panels * frames, np.uint32)
     starts, slot = np.zeros(frames + 1, np.int64), 0
     for t in range(frames):
@@ -68,6 +69,7 @@ def _plan_visits(outlined: Array, panels: int, nats: float) -> Visits:
 def _log_densities(powers: Array, coefficients: Array, visits: Visits) -> Array:
     """Slot after slot, with room to read SEARCHED from any of them."""
     scores = np.empty(visits.starts[-1] * PANEL + SEARCHED, np.float32)
+    scores[-SEARCHED:] = NEVER
     for panel in range(len(coefficients)):
         frames, slots, last = visits.frames[panel], visits.slots[panel], np.int64(visits.counts[panel]) - 1
         for first in range(0, last + 1, TOGETHER):

@@ -97,7 +97,7 @@ class Settings:
         values.name_or_network(values.DETECTOR_NAMES),
         "how the model tells speech: signal, silero or its FILE.onnx; auto takes Silero's beside a network",
     )
-    places: int = _option(values.whole(0, 2000), "simulated places that the model learns caution from; 0 for none")
+    places: int = _option(values.whole(0, 2000), "simulated places that the model learns from; 0 for none")
 
     num_gauss: int = _option(values.whole(2, 8192), "UBM components")
     ubm_frames: int = _option(values.whole(1000, 2 * 10**7), "frames sampled to train the UBM")
