@@ -36,9 +36,10 @@ from twinvox.threads import side_by_side
 from twinvox.workflow.jobs import Job, Task, balance
 from twinvox.workflow.output import Output
 
-VERSION = 3
+VERSION = 4
 RUNS_PER_RANK, MOST_RUNS, LONGEST_RUN = 3, 1500, 6
 RUNS_AT_ONCE, UPDATES_AT_ONCE = 32, 2
+MOST_EXACT_TILES = 5000  # with few, the diagonal E-step from principal axes saves little, and is further off
 
 
 def job(job: Job) -> list[tuple[int, str]]:
@@ -126,11 +127,9 @@ def train_published(step: Step, output: Output) -> None:
 def train_cross_fitted(step: Step, output: Output) -> None:
     scale, sides, tiles = step.settings.posterior_scale, read_sides(step.exp), training_tiles(step)
     start = iterate(step, output, tiles, step.settings.ivector_iters - 1)
-    cuts, from_principal_axes = (
-        sorted((sides[cut.side].fold, cut.id) for cut in tiles),
-        step.settings.ivector_iters == 1,
-    )
-    by_fold = accumulate(step, output, "folds", cuts, start, scale, diagonal=from_principal_axes)
+    cuts = sorted((sides[cut.side].fold, cut.id) for cut in tiles)
+    diagonal = step.settings.ivector_iters == 1 and len(tiles) > MOST_EXACT_TILES
+    by_fold = accumulate(step, output, "folds", cuts, start, scale, diagonal)
     total = sum_files([path for paths in by_fold.values() for path in paths])
     rotation = total.rotation()  # the same for every fold, so that their i-vectors share their axes
 
