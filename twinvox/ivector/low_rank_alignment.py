@@ -63,7 +63,7 @@ def _refine(rough: Array, powers: Array, exact: Array, log_floor: float, first: 
 def _screen(ubm: Ubm) -> tuple[Array, Array]:
     """Two thin factors whose product is nearest the coefficients, for frames that the UBM itself would draw."""
     means, variances = ubm.means, ubm.variances
-    expected = np.hstack([means, means**2 + variances])  # of [x, x²] in each component
+    expected = ubm.expected_powers[:, 1:]  # of [x, x²]
     centre = ubm.weights @ expected
     spread = ubm.weights @ np.hstack([variances, 4 * means**2 * variances + 2 * variances**2])
     root = np.linalg.cholesky(((expected - centre).T * ubm.weights) @ (expected - centre) + np.diag(spread))
