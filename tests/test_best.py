@@ -18,7 +18,7 @@ from twinvox.data.folds import assign_roles
 from twinvox.data.from_arrays import training_set
 from twinvox.evaluation.metrics import Roc
 from twinvox.systems import SYSTEMS, Options
-from twinvox.systems.best.from_cosine import WHITENING_SHRINKAGE, whitened_cosine
+from twinvox.systems.best import whitening
 from twinvox.systems.best.showing import Showing
 
 OPTIONS = Options()
@@ -55,17 +55,42 @@ def test_roots_are_taken_where_a_few_large_values_would_decide():
     assert "roots" in choice(development_of(SPHERICAL, 100, distort=lambda vectors: vectors * np.abs(vectors)))
 
 
-def test_the_whitened_cosine_of_roots_is_its_equation_and_survives_saving():
-    rng = np.random.default_rng(0)
-    known, enrol, test = 1 + rng.standard_normal((3, 40, 6)) * np.arange(1, 7)
+@pytest.mark.parametrize(("calls_each", "has_places"), [(1, False), (2, False), (3, True)])
+def test_the_whitened_cosine_of_roots_is_its_equation_and_survives_saving(calls_each, has_places):
+    rng, calls = np.random.default_rng(0), np.arange(48) // 2
+    known, enrol, test = 1 + rng.standard_normal((3, 48, 16)) * np.arange(1, 17)
+    places = np.linalg.qr(rng.standard_normal((16, 5)))[0].T
     roots = [np.sign(own) * np.abs(own) ** 0.5 for own in (known, enrol, test)]
-    known_roots, enrol_roots, test_roots = (own - roots[0].mean(axis=0) for own in roots)
-    covariance = np.cov([own / np.linalg.norm(own) for own in known_roots], rowvar=False, bias=True)
-    covariance += WHITENING_SHRINKAGE * (np.trace(covariance) / 6 * np.eye(6) - covariance)
+    known_points, *points = (np.array([row / np.linalg.norm(row) for row in own]) for own in roots)
+
+    overall = np.cov(known_points, rowvar=False)
+    covariance = np.eye(16) + whitening.OVERALL_VARIANCE * overall / overall.diagonal().mean()
+    if calls_each > 1:
+        call_means = known_points.reshape(-1, calls_each, 2, 16).mean(axis=2)
+        between_calls = sum(np.cov(speaker, rowvar=False) for speaker in call_means)
+        covariance += whitening.RECORDING_VARIANCE * between_calls / between_calls.diagonal().mean()
+    for direction in places[: 2 * has_places]:
+        covariance += whitening.PLACE_VARIANCE * np.outer(direction, direction)
     factor = np.linalg.cholesky(np.linalg.inv(covariance))
-    scorer = compressed(whitened_cosine)(training_set(known, np.arange(40) // 4), OPTIONS)
-    found = unpack(*pack(scorer), "").compare(*(Embeddings(own, np.full(40, np.nan)) for own in (enrol, test)))
-    np.testing.assert_allclose(found, 1 - cdist(enrol_roots @ factor, test_roots @ factor, "cosine"), atol=1e-9)
+    expected = 1 - cdist(*((own - known_points.mean(axis=0)) @ factor for own in points), "cosine")
+
+    training = training_set(known, calls // calls_each, conversations=calls)
+    training = replace(training, place_directions=places if has_places else None)
+    scorer = unpack(*pack(compressed(whitening.whitened_cosine)(training, OPTIONS)), "")
+    found = scorer.compare(*(Embeddings(own, np.full(48, np.nan)) for own in (enrol, test)))
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+def test_a_channel_that_only_the_simulated_places_have_shown_is_played_down():
+    training, channel = development_of(SPHERICAL, 100).training, np.eye(4, 60)
+    enrol, test = replace(SPHERICAL, channel=4 * channel).trials(300, 1)
+
+    def error_rate(directions):
+        scorer = whitening.whitened_cosine(replace(training, place_directions=directions), OPTIONS)
+        sides = (Embeddings(own.vectors, np.full(len(own.vectors), np.nan)) for own in (enrol, test))
+        return eer(scorer.compare(*sides), enrol.speakers, test.speakers)
+
+    assert error_rate(channel) < 0.6 * error_rate(None)
 
 
 def test_a_lead_proves_nothing_if_it_rests_on_one_speaker_or_is_paid_for_at_strict_thresholds():

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers import follow, lists, recipe, redone, results, run, scores, stamps, table, twinvox, write
-from networks import literal_vector, write_network
+from helpers import ROOT, follow, lists, recipe, redone, results, run, scores, stamps, table, twinvox, write
+from networks import DIMENSIONS, literal_vector, write_network
 
 from studies.calls import RATE, converse
 from studies.reference_features import reference_features
@@ -18,7 +18,11 @@ from synthetic.voices import Voice
 from twinvox import Embedding, Store, load
 from twinvox.io import ark
 from twinvox.io.tsv import read_tsv
+from twinvox.recipe.configuration import resolve
+from twinvox.recipe.plan import plan_of
+from twinvox.recipe.training_data import TrainingData
 from twinvox.systems import SYSTEMS
+from twinvox.workflow.experiment import Experiment
 
 EVALUATION = ("enroll", "test", "trials")
 EVERY_LIST = ("train", "local_train", *EVALUATION)
@@ -73,6 +77,12 @@ def test_the_run_learns_caution_in_simulated_places_and_offline_does_without_sil
     first, second = (model.embed(voices / f"wav/v30-{take}.wav", speaker="all") for take in (0, 1))
     learnt, worst = (own.verify(first, second) for own in (model, replace(model, caution=None)))
     assert learnt.reject_below < learnt.threshold != worst.threshold
+
+
+def test_the_back_ends_train_with_the_directions_of_those_places(neural):
+    settings, _ = resolve(["--exp", str(neural)], ROOT)
+    directions = TrainingData(plan_of(settings, Experiment(neural))).curated.place_directions
+    assert directions.shape == (18, DIMENSIONS)
 
 
 def test_a_moved_model_serves_every_command(neural, voices, tmp_path):

@@ -9,7 +9,7 @@ import scipy
 from twinvox.arrays import Array
 from twinvox.backend.neighbours import bounded_components, overlapping_cells
 from twinvox.backend.sides import slices
-from twinvox.backend.spheres import shrink
+from twinvox.backend.spheres import shrink, unit_trace
 from twinvox.backend.transforms import length_norm, whitener
 from twinvox.groups import group_means, members_of, number, within_scatter
 from twinvox.progress import counted
@@ -85,10 +85,6 @@ def _cluster(labels: _Labels) -> Array:
     return number(persons)
 
 
-def _unit_trace(covariance: Array) -> Array:
-    return covariance / max(np.trace(covariance), 1e-30)
-
-
 def _points(vectors: Array, vector_persons: Array, means: Array, persons: Array) -> Array:
     """Each label's mean as a direction, played down where one person's means vary.
 
@@ -97,9 +93,7 @@ def _points(vectors: Array, vector_persons: Array, means: Array, persons: Array)
     centre, links = group_means(means, persons).mean(axis=0), len(persons) - persons.max() - 1
     overall = within_scatter(vectors, vector_persons) + within_scatter(means, np.zeros(len(means), int))
     trust = links / (links + LINKS_A_DIMENSION * means.shape[1])
-    scatter = (1 - trust) * _unit_trace(shrink(overall, SHRINKAGE)) + trust * _unit_trace(
-        within_scatter(means, persons)
-    )
+    scatter = (1 - trust) * unit_trace(shrink(overall, SHRINKAGE)) + trust * unit_trace(within_scatter(means, persons))
     return length_norm((means - centre) @ whitener(scatter)).astype(np.float32)
 
 

@@ -56,7 +56,7 @@ class Training:
     embeddings: Embeddings
     labels: Labels
     speakers: Array  # who counts as one speaker; each system has its own view of that
-    place_directions: Array | None = None  # along which simulated places move supervectors
+    place_directions: Array | None = None  # along which simulated places move supervectors, or else vectors
 
     @staticmethod
     def of(embeddings: Embeddings, labels: Labels) -> "Training":

@@ -45,7 +45,7 @@ class TrainingData:
     @cached_property
     def curated(self) -> Training:
         training, _ = self._curation
-        if self.places and training.embeddings.supervectors is not None:
+        if self.places:
             with suppress(UnsupportedError):
                 return replace(training, place_directions=self.places.space.directions)
         return training

@@ -20,7 +20,7 @@ SYSTEMS = {
     "twin": System(plda("long", "short"), by_global_labels, transformed=True, settings=EM),
     "plda-local": System(plda("long"), by_local_labels, transformed=True, settings=EM),
     "plda-pooled": System(plda("long"), by_pooled_labels, transformed=True, settings=EM),
-    "best": System(Tuned(tune_best), settings=("without",), version=6, preferred=True),
+    "best": System(Tuned(tune_best), settings=("without",), version=7, preferred=True),
 }
 
 

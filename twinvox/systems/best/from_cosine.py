@@ -2,25 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from twinvox.backend.development import Development
 from twinvox.backend.options import Options
-from twinvox.backend.samples import trusted_tiles
-from twinvox.backend.scorer import Fit, Scorer
+from twinvox.backend.scorer import Fit
 from twinvox.backend.scorers.compressed import compressed
 from twinvox.backend.scorers.cosine import raw_cosine
 from twinvox.backend.scorers.fused import fused, scaled
 from twinvox.backend.scorers.normalised import normalised
-from twinvox.backend.scorers.transformed import Transformed
-from twinvox.backend.spheres import shrink
-from twinvox.backend.transforms import Transform, whitener
-from twinvox.data.training import Training
 from twinvox.systems.best.showing import Showing
 from twinvox.systems.best.shrunk_plda import choose_plda
+from twinvox.systems.best.whitening import whitened_cosine
 from twinvox.systems.system import Choice
 
-WHITENING_SHRINKAGE = 0.5
 SHARES = (1 / 8, 1 / 4, 1 / 2)  # of the score; the rest stays with the raw cosine
 WHOLE_STEP_SPEAKERS = 40  # fewer hold too few hard trials to show what it costs to drop the raw cosine
 
@@ -29,13 +22,6 @@ WHOLE_STEP_SPEAKERS = 40  # fewer hold too few hard trials to show what it costs
 class Candidate:
     choice: Choice
     showing: Showing
-
-
-def whitened_cosine(training: Training, options: Options) -> Scorer:
-    """Centred, with the directions in which all vectors vary most played down. It reads no label."""
-    directions = Transform(training.centre)(trusted_tiles(training).vectors)
-    covariance = shrink(np.atleast_2d(np.cov(directions.T, bias=True)), WHITENING_SHRINKAGE)
-    return Transformed(Transform(training.centre, whitener(covariance)), raw_cosine(training, options))
 
 
 def _part_way(start: Candidate, end: Candidate, share: float) -> Candidate:
