@@ -24,7 +24,7 @@ from twinvox.recipe.evaluator import Evaluator, scoring_inputs, systems_at_once
 from twinvox.recipe.layout import score_store
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
-from twinvox.systems import SYSTEMS
+from twinvox.systems import SYSTEMS, slowest_first
 from twinvox.systems.nesting import Nested, nest
 from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json, write_lines
@@ -128,8 +128,7 @@ def main(step: Step) -> None:
             save(outputs[name].work, name, file, isinstance(scorer, Calibrated))
         return outputs[name]
 
-    slowest_first = sorted(outputs, key=lambda name: name not in SYSTEMS or not SYSTEMS[name].is_tuned)
-    for output in side_by_side(build, slowest_first, at_most=trials.systems_at_once if outputs else 1):
+    for output in side_by_side(build, slowest_first(outputs), at_most=trials.systems_at_once if outputs else 1):
         output.commit()
 
 

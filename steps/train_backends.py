@@ -24,7 +24,7 @@ from twinvox.recipe.place_trials import PlaceTrials
 from twinvox.recipe.places import PLACES
 from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
-from twinvox.systems import SYSTEMS, System
+from twinvox.systems import SYSTEMS, System, slowest_first
 from twinvox.systems.system import calibrate
 from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json
@@ -128,9 +128,8 @@ def main(step: Step) -> None:
         train(step, name, data, places, outputs[name].work).write(outputs[name].work)
         return outputs[name]
 
-    slowest_first = sorted(needed, key=lambda name: not SYSTEMS[name].is_tuned)
     is_small = needed and len(data.curated) <= FEW_VECTORS
-    for output in side_by_side(build, slowest_first, at_most=2 if is_small else 1):
+    for output in side_by_side(build, slowest_first(needed), at_most=2 if is_small else 1):
         output.commit()
     tell(step, backends.statuses())
     check_something_is_left(step, backends)

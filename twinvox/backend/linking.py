@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from twinvox.arrays import Array
+from twinvox.backend.clusters import average_linkage
 from twinvox.backend.neighbours import bounded_components, overlapping_cells
 from twinvox.backend.sides import slices
 from twinvox.backend.spheres import shrink, unit_trace
@@ -77,10 +78,7 @@ def _cluster(labels: _Labels) -> Array:
     """A person's number for each label, by average linkage."""
     persons = np.arange(len(labels.points))
     for block in (block for block in _blocks(labels) if len(block) > 1):
-        scores = labels.surprise(block)[np.triu_indices(len(block), 1)].astype(float)
-        top = max(scores.max(), labels.threshold)
-        tree = scipy.cluster.hierarchy.linkage(top - scores, "average")
-        clusters = scipy.cluster.hierarchy.fcluster(tree, top - labels.threshold, "distance") - 1
+        clusters = average_linkage(labels.surprise(block), labels.threshold)
         persons[block] = block[np.unique(clusters, return_index=True)[1]][clusters]
     return number(persons)
 

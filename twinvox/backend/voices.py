@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from twinvox.arrays import Array
+from twinvox.backend.clusters import average_linkage
 from twinvox.backend.strangers import upper_tail
 from twinvox.groups import off_diagonal
 
@@ -11,12 +12,6 @@ SHOULDER, TAIL = 0.5, 0.2  # shares of same-sex strangers, both far larger than 
 LINK_SHARE = 0.0005
 NEAREST_SHARE = LOW_SHARE = 0.25
 OWN_SHARE = 0.68  # of the way from strangers to a recording's score against itself; only one person gets further
-
-
-def _cluster(similarity: Array, threshold: float) -> Array:
-    top = similarity.max()
-    tree = scipy.cluster.hierarchy.linkage((top - similarity)[np.triu_indices(len(similarity), 1)], "average")
-    return scipy.cluster.hierarchy.fcluster(tree, top - threshold, "distance") - 1
 
 
 def _above_local_strangers(scores: Array) -> Array:
@@ -42,4 +37,4 @@ def find_voices(scores: Array, sure: Array) -> Array:
     if len(scores) < 2:
         return np.zeros(len(scores), int)
     scores = (scores + scores.T) / 2
-    return _cluster(np.maximum(scores - sure, _above_local_strangers(scores)), 0)
+    return average_linkage(np.maximum(scores - sure, _above_local_strangers(scores)), 0)

@@ -1,5 +1,7 @@
 """The systems that --systems can name. Each is one line, which composes the scorers of twinvox/backend/scorers/."""
 
+from collections.abc import Iterable
+
 from twinvox.backend import scorers
 from twinvox.backend.options import Options
 from twinvox.backend.scorers.cosine import raw_cosine
@@ -9,7 +11,7 @@ from twinvox.systems.best import tune_best
 from twinvox.systems.labelling import by_global_labels, by_local_labels, by_pooled_labels
 from twinvox.systems.system import System, Tuned
 
-__all__ = ["SYSTEMS", "Options", "System", "find_system"]
+__all__ = ["SYSTEMS", "Options", "System", "find_system", "slowest_first"]
 
 EM = ("plda_dim", "plda_iters", "plda_training", "plda_has_snorm")
 SYSTEMS = {
@@ -30,3 +32,8 @@ def find_system(name: str) -> System:
             f"there is no system '{name}'. Choose from {', '.join(SYSTEMS)}, or add it in twinvox/systems/__init__.py."
         )
     return SYSTEMS[name]
+
+
+def slowest_first(names: Iterable[str]) -> list[str]:
+    """Tuned systems take longest, so the others are run beside them. A stored model's system may be of any name."""
+    return sorted(names, key=lambda name: not (name in SYSTEMS and SYSTEMS[name].is_tuned))

@@ -11,6 +11,7 @@ import scipy
 from twinvox.arrays import Array
 from twinvox.features.frontend import FrontEnd, Signal
 from twinvox.features.mfcc import FRAMES_PER_SECOND
+from twinvox.features.pauses import runs
 from twinvox.io.audio import Recording
 from twinvox.io.channels import FRAME_SECONDS
 from twinvox.io.rttm import Turn
@@ -38,7 +39,7 @@ def channel_turns(front_end: FrontEnd, signals: Iterable[Signal], sole_talker: i
     other = _nearby(own & (np.array(levels) > -2 * CROSSTALK_DB), REACH_FRAMES)[::-1]
     bridged = ~_nearby(~_nearby(own, PAUSE_FRAMES // 2), PAUSE_FRAMES // 2)
     for channel, alone in enumerate(bridged & ~other):
-        edges = np.flatnonzero(np.diff(alone, prepend=False, append=False)).reshape(-1, 2) / FRAMES_PER_SECOND
+        edges = runs(alone) / FRAMES_PER_SECOND
         yield from (
             Turn("AB"[channel], channel, start, end) for start, end in edges.tolist() if end - start >= MIN_TURN_SECONDS
         )
