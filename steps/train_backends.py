@@ -30,7 +30,7 @@ from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json
 from twinvox.workflow.output import Output
 
-VERSION = 7
+VERSION = 8
 FEW_VECTORS = 30_000  # with more, memory goes to one system at a time; each still scores its folds side by side
 
 

@@ -56,7 +56,7 @@ class _Mean(Generic[Name]):
 @dataclass(frozen=True, repr=False)
 class NetworkExtractor(SoundExtractor):
     kind = "network"
-    place_lifts = PlaceLifts(unforeseen=1.1, harsh=3.5)
+    place_lifts = PlaceLifts(unforeseen=1.7, harsh=3.5)
     takes = "audio"
 
     onnx: bytes
