@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import accumulate, groupby, islice, pairwise
+from itertools import accumulate, chain, groupby, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,11 @@ def read_cuts(exp: Experiment, output: str) -> Iterator[Cut]:
             yield Cut(name, key, *values)
 
 
+def _progress_of(seconds: float) -> int:
+    """A stretch counts by its audio, as a training side takes many times as long as a test."""
+    return max(1, round(seconds))
+
+
 def stretch_task(output: Output, group: str, jobs: int, shard_seconds: float = math.inf, **common: object) -> Task:
     """Shards of about equal duration, which keep each recording in one job. `stretches_of` reads one.
 
@@ -55,13 +60,15 @@ def stretch_task(output: Output, group: str, jobs: int, shard_seconds: float = m
     units = [[s.seconds for s in unit] for _, unit in groupby(read_stretches(output.exp, group), lambda s: s.unit)]
     seconds = [sum(unit) for unit in units]
     shards = jobs * max(1, math.ceil(sum(seconds) / jobs / shard_seconds))
-    counts = [sum(map(len, run)) for run in balance(units, seconds, shards)]
-    bounds = pairwise(accumulate(counts, initial=0))
-    return Task(output, [(stop - first, {"group": group, "lines": [first, stop], **common}) for first, stop in bounds])
+    runs = [list(chain.from_iterable(run)) for run in balance(units, seconds, shards)]
+    bounds = pairwise(accumulate(map(len, runs), initial=0))
+    work = [{"group": group, "lines": list(lines), **common} for lines in bounds]
+    return Task(output, [(sum(map(_progress_of, run)), shard) for run, shard in zip(runs, work, strict=True)])
 
 
 def stretches_of(job: Job) -> Iterator[Stretch]:
-    return job.counted(islice(read_stretches(job.exp, job.shard["group"]), *job.shard["lines"]))
+    stretches = islice(read_stretches(job.exp, job.shard["group"]), *job.shard["lines"])
+    return job.counted(stretches, lambda stretch: _progress_of(stretch.seconds))
 
 
 def cut_task(output: Output, cuts: Sequence[Cut], jobs: int, **common: object) -> Task:

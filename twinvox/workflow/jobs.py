@@ -21,12 +21,14 @@ from twinvox.workflow.processes import usable_cores
 from twinvox.workflow.runners import Runner
 
 LOG_LINES_SHOWN = 8
+PROGRESS_SECONDS = 0.5  # between a job's reports
+SHARE_AND_TIMES = "{l_bar}{bar}| [{elapsed}<{remaining}]"  # sizes have no one unit, so the bar shows none
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Task:
-    """Jobs take the shards in turn. A shard is its number of items, for the progress bar, and whatever it needs."""
+    """Jobs take the shards in turn. A shard is its items' total size, for the progress bar, and whatever it needs."""
 
     output: Output
     shards: Sequence[tuple[int, Any]]
@@ -55,13 +57,14 @@ class Job:
     def work(self) -> Path:
         return self.scratch / "out"
 
-    def counted(self, items: Iterable[Item]) -> Iterator[Item]:
-        shown = time.monotonic()
-        for count, item in enumerate(items):
-            if time.monotonic() > shown + 0.5:
+    def counted(self, items: Iterable[Item], size_of: Callable[[Item], int] = lambda _: 1) -> Iterator[Item]:
+        shown, done = time.monotonic(), 0
+        for item in items:
+            if time.monotonic() >= shown + PROGRESS_SECONDS:
                 shown = time.monotonic()
-                write_text(self._progress, str(count))
+                write_text(self._progress, str(done))
             yield item
+            done += size_of(item)
 
 
 def _results_in(scratch: Path) -> list[str]:
@@ -138,9 +141,9 @@ def run_tasks(
         jobs = min(jobs, len(left), max(len(task.shards) for task in tasks))
         plan = _write_plan(exp, [left[n::jobs] for n in range(jobs)])
         (exp / "log").mkdir(exist_ok=True)
-        with progress_bar(name.replace("_", " "), sum(sizes.values())) as bar:
+        with progress_bar(name.replace("_", " "), sum(sizes.values()), bar_format=SHARE_AND_TIMES) as bar:
             batch = Batch(name, plan, jobs, min(threads, usable_cores()))
-            outcome = runner.run(batch, lambda: bar.update(sum(starmap(_items_done, sizes.items())) - bar.n))
+            outcome = runner.run(batch, lambda: bar.update(sum(starmap(_size_done, sizes.items())) - bar.n))
         if outcome.files_may_lag:
             _await_results(left)
         if failed := _unfinished(sizes):
@@ -148,7 +151,7 @@ def run_tasks(
     return [[read_json(Path(f"{stem}.done"))["result"] for stem in stems] for stems in written]
 
 
-def _items_done(stem: Path, size: int) -> int:
+def _size_done(stem: Path, size: int) -> int:
     if Path(f"{stem}.done").exists():
         return size
     return int(path.read_text()) if (path := Path(f"{stem}.progress")).exists() else 0
