@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from studies.measure import ROOT, add_out_option, run_quietly
+from studies.measure import BENCHMARKS, ROOT, add_out_option, run_quietly
 from twinvox.io.tables import read_whole, restrict, write_tables
 from twinvox.io.text import read_lines
 from twinvox.recipe.lists import DIRECTORIES
@@ -18,7 +18,12 @@ EVALUATION = ("enroll", "test", "trials")
 
 def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--corpus-dir", type=Path, help="as for run.sh")
-    parser.add_argument("--libri", type=Path, default=ROOT / "exp/libri", help="the experiment with the WAV files")
+    parser.add_argument(
+        "--libri",
+        type=Path,
+        default=BENCHMARKS / "libri",
+        help="the experiment that holds the WAV files; it is set back to the corpus's default options",
+    )
     add_out_option(parser)
 
 

@@ -15,11 +15,12 @@ from twinvox.errors import InputError
 from twinvox.io.tsv import aligned, write_tsv
 
 ROOT = Path(__file__).resolve().parents[2]
+BENCHMARKS = ROOT / "exp/benchmarks"
 SAMPLE_SECONDS = 0.25
 
 
 def add_out_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, default=ROOT / "exp/benchmarks", help="each call makes a new folder here")
+    parser.add_argument("--out", type=Path, default=BENCHMARKS, help="each call makes a new folder here")
 
 
 def fresh_folder(parent: Path, name: str) -> Path:
