@@ -19,7 +19,7 @@ from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json
 from twinvox.workflow.jobs import Job
 
-VERSION = 2
+VERSION = 3
 
 
 def shared_audio(step: Step, cuts: list[Cut]) -> list[int]:

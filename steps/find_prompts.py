@@ -19,7 +19,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.workflow.files import write_json
 from twinvox.workflow.jobs import Job, Task, balance
 
-VERSION = 1
+VERSION = 2
 
 
 def sampled_fingerprints(audio: Audio, mfcc: Mfcc) -> Array:

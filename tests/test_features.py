@@ -215,6 +215,15 @@ def test_a_prompt_that_many_calls_share_is_found_and_nothing_else():
     assert not found[:, 480:].any()
 
 
+def test_fingerprints_that_recur_by_chance_make_no_prompt():
+    calls = [fingerprints(cepstra) for cepstra in np.random.default_rng(0).standard_normal((5, 1500, 20))]
+    run_of_three = calls[0][calls[0] > 0][:3]
+    for count, kept in ((2, 0), (3, 3)):
+        for prints in calls[1:]:
+            prints[700 : 700 + count] = run_of_three[:count]
+        assert len(common_fingerprints(calls)) == kept
+
+
 def test_a_lone_common_fingerprint_counts_only_soon_after_a_run_of_them():
     cepstra = np.random.default_rng(0).standard_normal((1500, 20))
     prints = fingerprints(cepstra)

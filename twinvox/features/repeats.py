@@ -42,10 +42,15 @@ def fingerprints(cepstra: Array) -> Array:
 
 
 def common_fingerprints(calls: Iterable[Array]) -> Array:
-    """Those that recur across calls, sorted; `calls` holds the fingerprints of each."""
+    """Those that recur across calls, sorted; `calls` holds the fingerprints of each.
+
+    If no call has a run of them, they recur by chance and none is kept: every embedding depends on this list.
+    """
+    calls = list(calls)
     distinct = [np.unique(prints[prints > 0]) for prints in calls]
     prints, counts = np.unique(np.concatenate([np.zeros(0, np.int64), *distinct]), return_counts=True)
-    return prints[counts >= max(MIN_CALLS, MIN_SHARE * len(distinct))]
+    common = prints[counts >= max(MIN_CALLS, MIN_SHARE * len(calls))]
+    return common if any(frames_near_common(own, common).any() for own in calls) else common[:0]
 
 
 def _near_several(hits: Array) -> Array:
