@@ -13,7 +13,7 @@ from twinvox.recipe.step import Step, run_step
 from twinvox.recipe.training_data import TrainingData
 from twinvox.systems import SYSTEMS
 
-VERSION = 4
+VERSION = 5
 
 
 def main(step: Step) -> None:

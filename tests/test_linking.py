@@ -1,6 +1,7 @@
 """Linking of local labels, on synthetic calls."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import coo_array
@@ -10,6 +11,7 @@ from studies.linkage import linkage_among
 from synthetic.conversations import World
 from twinvox.backend import linking
 from twinvox.backend.neighbours import bounded_components, overlapping_cells
+from twinvox.backend.regulars import count_regulars_once
 from twinvox.backend.transforms import length_norm
 
 PAIRS = st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), min_size=1, max_size=20)
@@ -50,3 +52,20 @@ def test_two_sides_of_one_call_and_two_known_speakers_are_never_linked(monkeypat
     conversations = np.where(labels < 100, labels // 2, labels)
     persons = linking.link(vectors, labels, conversations, known=labels >= 200).reshape(3, 50, 2)
     assert (persons[..., 0] == persons[..., 1]).mean(axis=1).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(("agents", "calls"), [(2, 20), (4, 40), (2, 1500)])
+def test_a_few_agents_who_take_all_the_calls_are_each_found_whole(agents, calls):
+    speakers = np.concatenate([np.arange(calls) % agents, agents + np.arange(calls)])
+    sides = np.arange(2 * calls).repeat(4)
+    heard = World.draw(0, channel_strength=0.3).speak(speakers[sides], sides, np.random.default_rng(0)).vectors
+    found = linking.link(length_norm(heard - heard.mean(axis=0)), sides, sides % calls, np.zeros(len(sides), bool))[::4]
+    assert [len(set(found[speakers == agent])) for agent in range(agents)] == [1] * agents
+    assert np.isin(found, found[:calls]).sum() == calls
+    assert len(set(found)) > agents + 0.9 * calls
+
+
+def test_only_a_person_with_a_large_share_of_the_labels_is_counted_once():
+    persons = np.repeat(np.arange(192), [5, 4, 2] + [1] * 189)
+    assert np.bincount(count_regulars_once(persons)).tolist() == [1] * 195 + [5]
+    assert np.bincount(count_regulars_once(persons[5:12])).tolist() == [1, 1, 1, 4]

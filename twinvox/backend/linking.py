@@ -9,10 +9,11 @@ import scipy
 from twinvox.arrays import Array
 from twinvox.backend.clusters import average_linkage
 from twinvox.backend.neighbours import bounded_components, overlapping_cells
+from twinvox.backend.regulars import count_regulars_once, plain_regulars
 from twinvox.backend.sides import slices
 from twinvox.backend.spheres import shrink, unit_trace
 from twinvox.backend.transforms import length_norm, whitener
-from twinvox.groups import group_means, members_of, number, within_scatter
+from twinvox.groups import first_of_each, group_means, members_of, number, within_scatter
 from twinvox.progress import counted
 
 ROUNDS = 3
@@ -34,9 +35,10 @@ class _Labels:
     known: Array
 
     @staticmethod
-    def of(points: Array, conversations: Array, known: Array) -> "_Labels":
-        """By quantiles, as a label's true matches must not count."""
-        others = points[np.random.default_rng(0).permutation(len(points))[:BLOCK_LABELS]]
+    def of(points: Array, persons: Array, conversations: Array, known: Array) -> "_Labels":
+        """By quantiles, as a label's true matches must not count. `persons` are those found so far."""
+        counted_labels = first_of_each(count_regulars_once(persons))
+        others = points[np.random.default_rng(0).permutation(counted_labels)[:BLOCK_LABELS]]
         similarities = (np.sort(points[rows] @ others.T) for rows in slices(len(points), BLOCK_LABELS))
         places = np.round(np.array([0.5, 0.8413]) * (len(others) - 1)).astype(int)
         middle, upper = np.vstack([own[:, places] for own in similarities]).T
@@ -89,19 +91,22 @@ def _points(vectors: Array, vector_persons: Array, means: Array, persons: Array)
     The links show where that is. Until there are many, the directions in which everything varies stand in.
     """
     centre, links = group_means(means, persons).mean(axis=0), len(persons) - persons.max() - 1
-    overall = within_scatter(vectors, vector_persons) + within_scatter(means, np.zeros(len(means), int))
+    voices = group_means(means, count_regulars_once(persons))
+    overall = within_scatter(vectors, vector_persons) + within_scatter(voices, np.zeros(len(voices), int))
     trust = links / (links + LINKS_A_DIMENSION * means.shape[1])
     scatter = (1 - trust) * unit_trace(shrink(overall, SHRINKAGE)) + trust * unit_trace(within_scatter(means, persons))
     return length_norm((means - centre) @ whitener(scatter)).astype(np.float32)
 
 
 def link(vectors: Array, labels: Array, conversations: Array, known: Array) -> Array:
-    """A person's number for each vector. `known` marks vectors whose label is already a global one."""
+    """A person's number for each vector, which is centred and of unit length. `known` marks a global label's."""
     _, first_rows, labels = np.unique(labels, return_index=True, return_inverse=True)
-    means, persons = group_means(vectors, labels), np.arange(len(first_rows))
-    for _ in range(ROUNDS if len(means) > 2 else 0):  # each round's links teach the next which directions are channel
+    if len(means := group_means(vectors, labels)) <= 2:
+        return labels
+    persons = plain_regulars(means, np.bincount(labels))
+    for _ in range(ROUNDS):  # each round's links teach the next which directions are channel
         before, points = persons, _points(vectors, persons[labels], means, persons)
-        persons = _cluster(_Labels.of(points, conversations[first_rows], known[first_rows]))
+        persons = _cluster(_Labels.of(points, persons, conversations[first_rows], known[first_rows]))
         if persons.max() == before.max():
             break
     return persons[labels]
