@@ -30,7 +30,7 @@ from twinvox.threads import side_by_side
 from twinvox.workflow.files import write_json
 from twinvox.workflow.output import Output
 
-VERSION = 9
+VERSION = 10
 FEW_VECTORS = 30_000  # with more, memory goes to one system at a time; each still scores its folds side by side
 
 

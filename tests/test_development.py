@@ -159,3 +159,13 @@ def test_folds_that_are_scored_side_by_side_get_the_scores_that_they_get_in_turn
     with threadpool_limits(2):
         np.testing.assert_allclose(development.scores(watched, OPTIONS), in_turn, atol=1e-5)
     assert len(threads) > 1
+
+
+@pytest.mark.parametrize(("customers", "sides_of_each_agent"), [(24, 1), (5, 8)])
+def test_a_linked_agent_is_tried_in_one_call_unless_too_few_others_are_left(customers, sides_of_each_agent):
+    persons = np.concatenate([np.arange(24) % 3, 3 + np.arange(customers)]).repeat(4)
+    sides = np.arange(24 + customers).repeat(4)
+    vectors = np.random.default_rng(0).standard_normal((len(sides), 8))
+    training = replace(training_set(vectors, sides, conversations=sides, local=True), speakers=persons)
+    tried = np.unique(sides[plan_development(training).trials.pairs])
+    assert np.bincount(persons[4 * tried]).tolist() == [sides_of_each_agent] * 3 + [1] * customers

@@ -12,6 +12,7 @@ from twinvox.arrays import Array
 from twinvox.backend.held_out import HeldOutTrials
 from twinvox.backend.impostors import ImpostorScale
 from twinvox.backend.options import Options
+from twinvox.backend.regulars import count_regulars_once
 from twinvox.backend.samples import cohort_of
 from twinvox.backend.scorer import Fit
 from twinvox.backend.transforms import length_norm
@@ -137,12 +138,21 @@ def _can_hold_out(training: Training, fold: Fold) -> bool:
     return bool(fold.allowed.any()) and len(np.unique(cohort_of(training.take(fold.others)).speakers)) > 1
 
 
+def _with_regulars_once(training: Training, rows: Array) -> Array:
+    """A few agents would be in most trials, and their own likeness to others would set the calibration."""
+    labels = number(training.labels.furthest[rows])
+    counted = count_regulars_once(training.speakers[rows][np.unique(labels, return_index=True)[1]])
+    if np.sum(np.bincount(counted) == 1) < MIN_SPEAKERS:
+        return rows
+    return rows[rank_in_group(counted)[labels] == 0]
+
+
 def plan_development(training: Training) -> Development:
     """`training` has been curated."""
     labels = training.labels
     if len(np.unique(labels.furthest[~labels.agent])) < MIN_SPEAKERS:
         raise UnsupportedError(f"it needs {MIN_SPEAKERS} speakers, to hold some out")
-    rows = np.flatnonzero(labels.development & ~labels.agent)
+    rows = _with_regulars_once(training, np.flatnonzero(labels.development & ~labels.agent))
     same_recording = not len(rows) or _few_speakers_recur(labels, rows)
     members = [rows[labels.fold[rows] == fold] for fold in np.unique(labels.fold[rows])]
     for cells in _impostor_cells(training):

@@ -1,6 +1,6 @@
 """Regulars: people who hold a large share of the local labels, as the agents of a small call centre do.
 
-Linking asks how unusual a likeness is. Counted once for each call, a regular's likeness to itself would seem usual.
+Counted once for each call, a regular would decide what is usual, both for linking and in the development trials.
 """
 
 import numpy as np
